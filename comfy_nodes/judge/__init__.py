@@ -1,0 +1,1 @@
+"""The judge. Only `model` and `passes` import torch."""

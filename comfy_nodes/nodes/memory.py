@@ -1,0 +1,48 @@
+"""Keep one judge in ComfyUI's care, so that it is moved off the GPU when the generator needs the room."""
+
+from typing import Any
+
+from ..judge.judge import Judge
+from ..judge.loading import load_unverified
+
+WORKING_MEMORY = 1024**3
+
+# ComfyUI drops node instances between prompts and holds a patcher only weakly, so this module owns both.
+_loaded: dict[str, tuple[Judge, Any]] = {}
+
+
+def judge_on_device(source: str) -> Judge:
+    """The judge, loaded once and brought back to the device if ComfyUI has evicted it."""
+    if source in _loaded:
+        judge, patcher = _loaded[source]
+        _claim_device(patcher)
+        return judge
+    _loaded.clear()
+    judge, patcher = _load(source)
+    _claim_device(patcher)
+    judge.model.verify()
+    _loaded[source] = judge, patcher
+    return judge
+
+
+def _load(source: str) -> tuple[Judge, Any]:
+    import torch
+    from comfy import model_management
+    from comfy.model_patcher import ModelPatcher
+
+    device = model_management.get_torch_device()
+    model = load_unverified(source, device)
+    for module in model.network.modules():
+        if isinstance(module, torch.nn.ModuleList):
+            for layer in module:
+                layer.register_forward_pre_hook(lambda *_: model_management.throw_exception_if_processing_interrupted())
+    # The patcher sets `device`, which a transformers model does not allow, so it gets a plain holder.
+    holder = torch.nn.Module()
+    holder.network = model.network
+    return Judge(model), ModelPatcher(holder, load_device=device, offload_device=torch.device("cpu"))
+
+
+def _claim_device(patcher: Any) -> None:
+    from comfy import model_management
+
+    model_management.load_models_gpu([patcher], memory_required=WORKING_MEMORY, force_full_load=True)

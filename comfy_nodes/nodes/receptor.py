@@ -1,0 +1,68 @@
+"""The node through which a prompt enters a graph."""
+
+from typing import Any
+
+from pydantic import BaseModel, Field, ValidationError
+
+from ..errors import CalibratorError, first_problem
+from . import folders
+
+MAX_SEED = 2**64 - 1
+MAX_SOURCE_BYTES = 1_000_000
+
+
+class _Source(BaseModel):
+    prompt: str
+    negative: str | None = None
+    seed: int | None = Field(default=None, ge=0, le=MAX_SEED)
+
+
+class CalibratorPromptReceptor:
+    CATEGORY = "Prompt Calibrator"
+    DESCRIPTION = "Hands the workflow a prompt, a negative and a seed that come from outside."
+    FUNCTION = "receive"
+    RETURN_TYPES = ("STRING", "STRING", "INT")
+    RETURN_NAMES = ("prompt", "negative", "seed")
+
+    @classmethod
+    def INPUT_TYPES(cls) -> dict[str, Any]:
+        text = {"default": "", "multiline": True}
+        seed = {"default": 0, "min": 0, "max": MAX_SEED, "control_after_generate": "fixed"}
+        source = "A file in ComfyUI's input folder that overrides the above: text, or .json with the same three keys."
+        return {
+            "required": {
+                "prompt": ("STRING", text | {"tooltip": "What to draw. The optimizer sets it for each trial."}),
+                "negative": ("STRING", text | {"tooltip": "What to avoid."}),
+                "seed": ("INT", seed | {"tooltip": "The render seed. It stays fixed while searching."}),
+            },
+            "optional": {"source_file": ("STRING", {"default": "", "tooltip": source})},
+        }
+
+    @classmethod
+    def IS_CHANGED(cls, source_file: str = "", **_: Any) -> str:
+        return _read(source_file).model_dump_json() if source_file else ""
+
+    def receive(self, prompt: str, negative: str, seed: int, source_file: str = "") -> tuple[str, str, int]:
+        if not source_file.strip():
+            return prompt, negative, seed
+        source = _read(source_file)
+        return (
+            source.prompt,
+            negative if source.negative is None else source.negative,
+            seed if source.seed is None else source.seed,
+        )
+
+
+def _read(name: str) -> _Source:
+    path = folders.source_file(name)
+    try:
+        if path.stat().st_size > MAX_SOURCE_BYTES:
+            raise CalibratorError(f"source_file: {name} is over {MAX_SOURCE_BYTES:,} bytes. It should hold one prompt.")
+        text = path.read_text(encoding="utf-8-sig")
+        return _Source.model_validate_json(text) if path.suffix.lower() == ".json" else _Source(prompt=text.strip())
+    except OSError as error:
+        raise CalibratorError(f"source_file: {name} cannot be read ({error.strerror}). Check the name.") from None
+    except UnicodeError:
+        raise CalibratorError(f"source_file: {name} is not UTF-8. Save it with that encoding.") from None
+    except ValidationError as error:
+        raise CalibratorError(f'source_file: {name}: {first_problem(error)}. Write {{"prompt": "..."}}.') from None

@@ -1,0 +1,92 @@
+"""The report on one picture, and its files."""
+
+import json
+import re
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from .errors import ReportError, first_problem
+from .files import safe_name, write_whole
+
+
+def _not_a_flag(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("a score is a number, not true or false")
+    return value
+
+
+Score = Annotated[float, BeforeValidator(_not_a_flag), Field(ge=0, le=1, allow_inf_nan=False)]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, data: Any) -> Any:
+        return {key: value for key, value in data.items() if value is not None} if isinstance(data, dict) else data
+
+
+class AxisReport(_Part):
+    score: Score
+    diff: str = ""
+    clarity: Score = 1.0
+    """How clearly the judge reads this axis in the reference. At 0 the axis counts for nothing."""
+
+
+class KnobReading(_Part):
+    """The judge's probability for each option. A long list is cut to the reference's likeliest options."""
+
+    reference: dict[str, Score] = {}
+    generated: dict[str, Score] = {}
+
+
+class Report(_Part):
+    run_tag: str = ""
+    overall_score: Score
+    axes: dict[str, AxisReport] = {}
+    fix_suggestions: list[str] = []
+    prompt_used: str = ""
+    options: dict[str, KnobReading] = {}
+    notes: list[str] = []
+    batch_index: int = Field(default=0, ge=0)
+    """Which picture of a batch is reported: the best."""
+
+    @classmethod
+    def parse(cls, data: object) -> Self:
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            raise ReportError(f"The judge's report holds no usable score ({first_problem(error)}).") from None
+
+    def to_dict(self) -> dict[str, Any]:
+        """Strict JSON types only: anything else in a node's `ui` can end the ComfyUI process."""
+        return dict(json.loads(self.model_dump_json(fallback=str)))
+
+    def lines(self) -> list[str]:
+        return [
+            f"overall {self.overall_score:.2f}",
+            *(f"{axis.score:.2f}  {name}: {axis.diff}" for name, axis in self.axes.items()),
+            *(f"try: {suggestion}" for suggestion in self.fix_suggestions),
+            *(f"note: {note}" for note in self.notes),
+        ]
+
+    def to_markdown(self) -> str:
+        return as_code_block("\n".join([*self.lines(), "", f"prompt: {self.prompt_used}"]))
+
+    def write(self, folder: Path) -> Path:
+        """Write `calib_<run_tag>.json`, its `.md` twin and `latest.json`, and return the first."""
+        path = folder / f"calib_{safe_name(self.run_tag)}.json"
+        text = json.dumps(self.to_dict(), indent=2)
+        write_whole(path, text)
+        write_whole(path.with_suffix(".md"), self.to_markdown())
+        write_whole(folder / "latest.json", text)
+        return path
+
+
+def as_code_block(text: str) -> str:
+    """Markdown that shows `text` as it is, whatever it holds."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{text}\n{fence}\n"
