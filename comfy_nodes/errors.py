@@ -7,7 +7,11 @@ class CalibratorError(Exception):
     """The root of every error that this project raises on purpose."""
 
 
-class PictureError(CalibratorError):
+class InputError(CalibratorError):
+    """A file or a flag that the user gave is wrong."""
+
+
+class PictureError(InputError):
     """A picture cannot be read."""
 
 

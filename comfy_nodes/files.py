@@ -1,11 +1,28 @@
-"""Safe file names and whole-or-nothing writes."""
+"""Bounded reads, safe file names and whole-or-nothing writes."""
 
 import hashlib
+import json
 import re
 import uuid
 from pathlib import Path
 
+from .errors import InputError
+
 MAX_NAME_BYTES = 100
+
+
+def read_text(path: Path, max_megabytes: int) -> str:
+    """A text file in UTF-8 or UTF-16, with or without a byte order mark."""
+    try:
+        if path.stat().st_size > max_megabytes * 1e6:
+            raise InputError(f"{path} is over the limit of {max_megabytes} MB. Check that it is the right file.")
+        data = path.read_bytes()
+        return data.decode(json.detect_encoding(data))
+    except OSError as error:
+        raise InputError(f"{path} cannot be read ({error.strerror}). Check the path.") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: this is not UTF-8 text. Save the file with that encoding.") from None
 
 
 def safe_name(text: str) -> str:

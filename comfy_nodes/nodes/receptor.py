@@ -4,11 +4,12 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
-from ..errors import CalibratorError, first_problem
+from ..errors import InputError, first_problem
+from ..files import read_text
 from . import folders
 
 MAX_SEED = 2**64 - 1
-MAX_SOURCE_BYTES = 1_000_000
+MAX_SOURCE_MEGABYTES = 1
 
 
 class _Source(BaseModel):
@@ -55,14 +56,8 @@ class CalibratorPromptReceptor:
 
 def _read(name: str) -> _Source:
     path = folders.source_file(name)
+    text = read_text(path, MAX_SOURCE_MEGABYTES)
     try:
-        if path.stat().st_size > MAX_SOURCE_BYTES:
-            raise CalibratorError(f"source_file: {name} is over {MAX_SOURCE_BYTES:,} bytes. It should hold one prompt.")
-        text = path.read_text(encoding="utf-8-sig")
         return _Source.model_validate_json(text) if path.suffix.lower() == ".json" else _Source(prompt=text.strip())
-    except OSError as error:
-        raise CalibratorError(f"source_file: {name} cannot be read ({error.strerror}). Check the name.") from None
-    except UnicodeError:
-        raise CalibratorError(f"source_file: {name} is not UTF-8. Save it with that encoding.") from None
     except ValidationError as error:
-        raise CalibratorError(f'source_file: {name}: {first_problem(error)}. Write {{"prompt": "..."}}.') from None
+        raise InputError(f'source_file: {name}: {first_problem(error)}. Write {{"prompt": "..."}}.') from None

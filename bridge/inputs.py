@@ -1,0 +1,46 @@
+"""Find the workflow and the reference where the user names none."""
+
+import logging
+from pathlib import Path
+
+from PIL import Image
+
+from comfy_nodes.errors import InputError
+from comfy_nodes.pictures import open_picture
+
+from .errors import RenderError
+from .server.client import Client
+from .workflow import Overrides, Workflow
+
+SHIPPED = Path(__file__).resolve().parents[1] / "search_spaces"
+LOCAL_WORKFLOW = Path("workflow_api.json")
+
+log = logging.getLogger(__name__)
+
+
+def open_workflow(
+    path: Path | None, client: Client, overrides: Overrides | None = None, checkpoint: str | None = None
+) -> Workflow:
+    if path is None and LOCAL_WORKFLOW.is_file():
+        path = LOCAL_WORKFLOW
+        log.info("No workflow is named, so %s in this folder is used.", path)
+    elif path is None:
+        path = SHIPPED / "workflows" / "sdxl.json"
+        log.info("No workflow is named, so the shipped SDXL one is used.")
+    workflow = Workflow.load(path, client.object_info, overrides)
+    return workflow.with_checkpoint(checkpoint) if checkpoint else workflow
+
+
+def open_reference(path: Path | None, workflow: Workflow | None = None, client: Client | None = None) -> Image.Image:
+    if path:
+        return open_picture(path)
+    reason = ""
+    if workflow and client and (name := workflow.reference_name):
+        try:
+            picture = open_picture(client.download_input(name))
+        except RenderError:
+            reason = f" (the server lacks {name}, which {workflow.name} loads)"
+        else:
+            log.info("No reference is named, so %s from the workflow's LoadImage is used.", name)
+            return picture
+    raise InputError(f"There is no reference picture{reason}. Give one with --reference look.png.")

@@ -1,0 +1,1 @@
+"""Talk to a ComfyUI server."""

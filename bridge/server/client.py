@@ -1,0 +1,128 @@
+"""ComfyUI's HTTP routes. Every failure of the connection is translated here."""
+
+import hashlib
+import json
+import os
+import re
+from typing import Any
+
+import httpx
+
+from ..errors import RenderError, ServerDown, SetupError
+
+DEFAULT_SERVER = "127.0.0.1:8188"
+AUTH_VARIABLE = "COMFYUI_AUTH"
+TIMEOUT = httpx.Timeout(30, connect=4)
+
+
+class Client:
+    """`address` is `host:port` or a URL, which may have https, a path prefix and a password."""
+
+    def __init__(self, address: str = DEFAULT_SERVER) -> None:
+        try:
+            url = httpx.URL(address if "://" in address else f"http://{address}")
+        except httpx.InvalidURL:
+            url = httpx.URL()
+        if url.scheme not in ("http", "https") or not url.host or (url.port or 0) > 65535:
+            raise SetupError(f"--server takes an address such as {DEFAULT_SERVER} or https://host/comfy.")
+        self.name = f"{url.scheme}://{url.netloc.decode()}{url.path.rstrip('/')}"
+        """The address without credentials: the only form that is shown or stored."""
+        self._http = httpx.Client(
+            base_url=self.name,
+            params=url.params,
+            auth=(url.username, url.password) if url.userinfo else None,
+            headers=_auth_header(),
+            timeout=TIMEOUT,
+            trust_env=url.host not in ("127.0.0.1", "localhost", "::1"),  # A system proxy cannot reach our loopback.
+        )
+        self._object_info: dict[str, Any] = {}
+        self._kept: dict[bytes, str] = {}
+
+    def get(self, route: str) -> dict[str, Any]:
+        return self._json(self._send("GET", route))
+
+    def post(self, route: str, body: dict[str, Any]) -> httpx.Response:
+        # Workflows may hold NaN, which ComfyUI accepts and httpx's own encoder refuses.
+        return self._send("POST", route, content=json.dumps(body), headers={"Content-Type": "application/json"})
+
+    def queue_prompt(self, body: dict[str, Any]) -> dict[str, Any]:
+        """The server's answer, be it an acceptance or a list of complaints."""
+        return self._json(self.post("/prompt", body), also=400)
+
+    def version(self) -> str:
+        return str(self.get("/system_stats").get("system", {}).get("comfyui_version", "of unknown version"))
+
+    def object_info(self) -> dict[str, Any]:
+        self._object_info = self._object_info or self.get("/object_info")
+        return self._object_info
+
+    def keep(self, png: bytes) -> str:
+        """Upload to the input folder once, and again after an outage, from which a server may come back empty."""
+        if png not in self._kept:
+            self._kept[png] = self.upload(png, "input")
+        return self._kept[png]
+
+    def upload(self, png: bytes, folder: str = "temp") -> str:
+        """Store a picture on the server, and return what LoadImage calls it."""
+        name = f"calibrator_{hashlib.sha256(png).hexdigest()[:24]}.png"
+        form = {"type": folder, "overwrite": "true"}
+        saved = self._json(self._send("POST", "/upload/image", data=form, files={"image": (name, png, "image/png")}))
+        path = "/".join(filter(None, (saved.get("subfolder"), saved["name"])))
+        return f"{path} [temp]" if saved.get("type") == "temp" else path
+
+    def download(self, filename: str, subfolder: str = "", type: str = "input") -> bytes:
+        response = self._send("GET", "/view", params={"filename": filename, "subfolder": subfolder, "type": type})
+        if not response.is_success:
+            raise RenderError(f"{self.name} does not have the picture {filename}.")
+        return response.content
+
+    def download_input(self, name: str) -> bytes:
+        """The picture that a LoadImage node calls `name`."""
+        path, _, kind = name.removesuffix("]").rpartition(" [") if re.search(r" \[\w+]$", name) else (name, "", "input")
+        subfolder, _, filename = path.replace("\\", "/").rpartition("/")
+        return self.download(filename, subfolder, kind)
+
+    def _send(self, method: str, route: str, **options: Any) -> httpx.Response:
+        try:
+            response = self._http.request(method, route, **options)
+        except httpx.HTTPError as error:
+            self._kept = {}
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                raise SetupError(f"{self.name} has an untrusted certificate. Name its issuer in SSL_CERT_FILE.") from None
+            raise ServerDown(
+                f"Cannot reach ComfyUI at {self.name} ({type(error).__name__}). Start it, or give its address "
+                "with --server; the desktop app listens on 127.0.0.1:8000."
+            ) from None
+        if response.status_code in (401, 403, 407):
+            raise SetupError(
+                f"{self.name} refuses access (HTTP {response.status_code}). "
+                f'Set {AUTH_VARIABLE} to "Bearer <token>" or to "Header-Name: value".'
+            )
+        if response.status_code in (408, 429) or response.status_code > 500:
+            self._kept = {}
+            raise ServerDown(
+                f"A proxy at {self.name} answers HTTP {response.status_code}. Check that ComfyUI runs behind it."
+            )
+        return response
+
+    def _json(self, response: httpx.Response, also: int = 200) -> dict[str, Any]:
+        try:
+            if response.status_code in (200, also) and isinstance(body := response.json(), dict):
+                return body
+        except ValueError:
+            pass
+        kind = "an HTML page" if "html" in response.headers.get("content-type", "") else "no JSON"
+        passing = response.status_code in (200, 500)
+        raise (ServerDown if passing else SetupError)(
+            f"{self.name} answers {response.url.path} with HTTP {response.status_code} and {kind}, not as ComfyUI does. "
+            "Check the address, its https and path prefix, any proxy in between, and ComfyUI's console."
+        )
+
+
+def _auth_header() -> dict[str, str]:
+    if not (text := os.environ.get(AUTH_VARIABLE, "").strip()):
+        return {}
+    if not (text.isascii() and text.isprintable()):
+        raise SetupError(f"{AUTH_VARIABLE} must be one line of plain ASCII.")
+    named = re.fullmatch(r"([\w-]+): +(.*)", text)
+    return {named[1]: named[2]} if named else {"Authorization": text}

@@ -1,0 +1,90 @@
+"""Put ComfyUI's complaints into words that name the cause and the remedy."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from ..errors import RenderError, SetupError
+from ..workflow.graph import JUDGE, RECEPTOR, Graph, is_link, label
+from ..workflow.widgets import declared_inputs
+
+MAX_LISTED = 20
+
+
+class PassingFailure(RenderError):
+    """A failure that says nothing against the prompt or the workflow."""
+
+
+def check_installed(graph: Graph, object_info: dict[str, Any], server: str) -> None:
+    """Find what the server would refuse, without queueing anything."""
+    if missing := {body["class_type"] for body in graph.values()} - object_info.keys():
+        raise _missing_nodes(missing, server)
+    problems = []
+    for node, body in graph.items():
+        for name, kind, options in declared_inputs(object_info[body["class_type"]]):
+            value = body["inputs"].get(name)
+            # Uploads may lie in subfolders, which the list leaves out, and a CustomCombo makes its own list.
+            if value is None or is_link(value) or options.get("image_upload") or body["class_type"] == "CustomCombo":
+                continue
+            where, choices = f"{label(graph, node)}: {name}", options.get("options", [])
+            if kind == "COMBO" and isinstance(value, str) and value not in choices and "remote" not in options:
+                more = f" and {len(choices) - MAX_LISTED} more" if len(choices) > MAX_LISTED else ""
+                problems.append(f"{where} is {value}; the server has {', '.join(map(str, choices[:MAX_LISTED])) or 'none'}{more}")
+            elif isinstance(value, int | float) and not options.get("min", value) <= value <= options.get("max", value):
+                problems.append(f"{where} is {value}, outside {options.get('min')} to {options.get('max')}")
+    if problems:
+        raise _refused(problems, server)
+
+
+def refusal(reply: dict[str, Any], graph: Graph, server: str) -> SetupError:
+    """For a 400, or for a 200 with `node_errors`, which would run without the judge."""
+    error = reply["error"] if isinstance(reply.get("error"), dict) else {"message": reply.get("error")}
+    problems = [
+        f"{label(graph, node)}: {problem.get('message')}: {problem.get('details')}"
+        for node, complaint in (reply.get("node_errors") or {}).items()
+        for problem in complaint.get("errors", [])
+    ]
+    message = f"{error.get('message')} {error.get('details', '')}".strip()
+    if not problems and error.get("type") in ("missing_node_type", "invalid_prompt"):
+        named = {body["class_type"] for body in graph.values()}
+        said = f"{message} {error.get('extra_info')}"
+        if missing := {name for name in named if f"'{name}'" in said or f"node {name} does" in said}:
+            return _missing_nodes(missing, server)
+    return _refused(problems or [message], server)
+
+
+def failure(entry: dict[str, Any], graph: Graph) -> RenderError | None:
+    """What went wrong in a history entry, if anything."""
+    status = entry.get("status") or {}
+    if status.get("status_str") != "error":
+        return None
+    kind, data = (status.get("messages") or [["", {}]])[-1]
+    where = label(graph, str(data.get("node_id")))
+    if kind == "execution_interrupted":
+        return PassingFailure(f"The render was interrupted in ComfyUI, at {where}. To stop a study, press Ctrl-C here.")
+    if "OutOfMemory" in str(data.get("exception_type")):
+        return PassingFailure(
+            f"ComfyUI ran out of memory in {where}. Lower the picture size, or choose a smaller judge "
+            "such as Qwen/Qwen3-VL-2B-Instruct."
+        )
+    message = str(data.get("exception_message", "")).strip()[:1000]
+    return RenderError(f"{where} failed with {data.get('exception_type')}: {message}\nSee ComfyUI's console for more.")
+
+
+def _missing_nodes(classes: set[str], server: str) -> SetupError:
+    if others := classes - {JUDGE, RECEPTOR}:
+        return SetupError(
+            f"{server} lacks the node {', '.join(sorted(others))}. Install its pack with ComfyUI Manager, "
+            "or update ComfyUI, then restart it."
+        )
+    return SetupError(
+        f"{server} lacks the Prompt Calibrator node pack ({', '.join(sorted(classes))}). Clone this project into its "
+        "custom_nodes folder and restart it, or set `judge: {where: local}` in the space file."
+    )
+
+
+def _refused(problems: Iterable[str], server: str) -> SetupError:
+    lines = "".join(f"\n  {problem}" for problem in problems)
+    return SetupError(
+        f"{server} cannot run the workflow:{lines}\n"
+        "Install what is missing, or choose another value in the workflow (--checkpoint sets the checkpoint)."
+    )

@@ -1,0 +1,48 @@
+"""What both commands share: safe text, messages on stderr, and exit codes."""
+
+import contextlib
+import io
+import logging
+import re
+import signal
+import sys
+from collections.abc import Iterator
+
+from comfy_nodes.errors import CalibratorError, InputError
+
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+
+def printable(text: object) -> str:
+    """Without the control characters by which a prompt or a server could steer the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", "\ufffd", str(text).replace("\r\n", "\n"))
+
+
+def say(text: object) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(f"{'Note: ' if record.levelno > logging.INFO else ''}{record.getMessage()}")
+
+
+@contextlib.contextmanager
+def as_command() -> Iterator[None]:
+    """Show our log, and turn expected errors into a message and an exit code."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # A redirected stream on Windows cannot encode most of Unicode.
+            stream.reconfigure(errors="backslashreplace")
+    for package in ("bridge", "comfy_nodes", "optimizer"):
+        logging.getLogger(package).handlers = [_Messages()]
+        logging.getLogger(package).setLevel(logging.INFO)
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    except (CalibratorError, OSError) as error:
+        say(f"Error: {error}")
+        raise SystemExit(BAD_INPUT if isinstance(error, InputError) else FAILED) from None
+    except KeyboardInterrupt:
+        raise SystemExit(INTERRUPTED) from None
+    finally:
+        signal.signal(signal.SIGTERM, previous)

@@ -1,0 +1,7 @@
+"""Read any workflow, find where a prompt enters it and a picture leaves, and build the graphs to queue."""
+
+from .files import load_graph
+from .wiring import Overrides
+from .workflow import Request, Workflow
+
+__all__ = ["Overrides", "Request", "Workflow", "load_graph"]

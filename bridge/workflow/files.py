@@ -1,0 +1,66 @@
+"""Read a workflow from API JSON, the editor's JSON, or a PNG or WebP that ComfyUI saved."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from ..errors import WorkflowError
+from .editor import convert
+from .graph import Graph, is_link
+
+MAX_MEGABYTES = 100
+MAX_NODES = 5000
+_HOW_TO_SAVE = "In ComfyUI choose Workflow > Export, or use a PNG that ComfyUI saved."
+
+
+def load_graph(path: Path, object_info: Callable[[], dict[str, Any]]) -> Graph:
+    """`object_info` is called only for the editor's format, whose values are named by the server alone."""
+    document = _read(path)
+    if isinstance(document, dict) and isinstance(document.get("nodes"), list):
+        try:
+            document = convert(document, object_info(), MAX_NODES)
+        except (KeyError, IndexError, TypeError, AttributeError, ValueError, RecursionError) as error:
+            raise WorkflowError(f"{path} is damaged ({error!r}). Open it in ComfyUI and choose Export (API).") from error
+    elif isinstance(document, dict) and isinstance(document.get("prompt"), dict) and len(document["prompt"]):
+        document = document if "class_type" in document["prompt"] else document["prompt"]
+    if not isinstance(document, dict) or not any(isinstance(body, dict) and "inputs" in body for body in document.values()):
+        raise WorkflowError(f"{path} is not a ComfyUI workflow. {_HOW_TO_SAVE}")
+    if len(document) > MAX_NODES:
+        raise WorkflowError(f"{path} has over {MAX_NODES} nodes. Remove those that the picture does not need.")
+    return {node: _clean(path, node, body) for node, body in document.items() if isinstance(body, dict)}
+
+
+def _read(path: Path) -> Any:
+    try:
+        if path.stat().st_size > MAX_MEGABYTES * 1e6:
+            raise WorkflowError(f"{path} is over {MAX_MEGABYTES} MB. {_HOW_TO_SAVE}")
+        is_picture = path.suffix.lower() in (".png", ".webp", ".jpg", ".jpeg")
+        return json.loads(_embedded(path) if is_picture else path.read_bytes())
+    except OSError as error:
+        raise WorkflowError(f"{path} cannot be read ({error.strerror or error}). Check the path.") from None
+    except (ValueError, RecursionError, Image.DecompressionBombError) as error:
+        raise WorkflowError(f"{path} is not valid JSON ({error}). {_HOW_TO_SAVE}") from None
+
+
+def _embedded(path: Path) -> str:
+    with Image.open(path) as picture:
+        tags = (str(value).partition(":") for value in picture.getexif().values())
+        texts = {key.lower(): text for key, _, text in tags} | picture.info
+    if text := texts.get("prompt") or texts.get("workflow"):
+        return str(text)
+    raise WorkflowError(f"{path} holds no workflow; editors and websites strip it. {_HOW_TO_SAVE}")
+
+
+def _clean(path: Path, node: str, body: dict[str, Any]) -> dict[str, Any]:
+    """Only what ComfyUI needs. A saved `is_changed` would make it serve stale pictures."""
+    if not isinstance(body.get("class_type"), str) or not isinstance(body.get("inputs", {}), dict):
+        raise WorkflowError(
+            f"{path}: node {node} has no class_type or inputs. That happens when a workflow is exported while one "
+            "of its node packs is missing. Install the pack and export again."
+        )
+    inputs = {name: [str(v[0]), v[1]] if is_link(v) else v for name, v in body.get("inputs", {}).items()}
+    meta = {"_meta": body["_meta"]} if isinstance(body.get("_meta"), dict) else {}
+    return {"class_type": body["class_type"], "inputs": inputs, **meta}

@@ -1,0 +1,89 @@
+"""ComfyUI's API graph: node id to `{class_type, inputs}`, where a link is `[node id, output slot]`."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from ..errors import WorkflowError
+
+Graph = dict[str, dict[str, Any]]
+Point = tuple[str, str]
+"""A node's id and one of its inputs."""
+Link = tuple[str, int]
+"""A node's id and one of its output slots."""
+
+RECEPTOR = "CalibratorPromptReceptor"
+JUDGE = "QwenVLImageJudge"
+
+
+def is_link(value: object) -> bool:
+    return isinstance(value, list) and len(value) == 2 and isinstance(value[1], int)
+
+
+def value_at(graph: Graph, point: Point) -> Any:
+    return graph[point[0]]["inputs"].get(point[1])
+
+
+def links(graph: Graph, node: str) -> Iterator[tuple[str, Link]]:
+    """A node's linked inputs by name. A link to a node that is not there is left for the server to report."""
+    for name, value in graph[node]["inputs"].items():
+        if is_link(value) and value[0] in graph:
+            yield name, (value[0], value[1])
+
+
+def upstream(graph: Graph, *nodes: str) -> Graph:
+    """The given nodes and all that they need."""
+    needed, waiting = set(nodes), list(nodes)
+    while waiting:
+        sources = {source for _, (source, _) in links(graph, waiting.pop())} - needed
+        needed |= sources
+        waiting += sources
+    return {node: body for node, body in graph.items() if node in needed}
+
+
+def of_class(graph: Graph, class_type: str) -> list[str]:
+    return [node for node, body in graph.items() if body["class_type"] == class_type]
+
+
+def label(graph: Graph, node: str) -> str:
+    return f"{graph[node]['class_type']} (node {node})" if node in graph else f"node {node}"
+
+
+def find_nodes(graph: Graph, name: str) -> list[str]:
+    """The node with this id, or else those with this class or title."""
+    if name in graph:
+        return [name]
+    return [node for node, body in graph.items() if name in (body["class_type"], body.get("_meta", {}).get("title"))]
+
+
+def find_point(graph: Graph, address: str) -> Point:
+    """Resolve `KSampler.cfg`, `3.cfg` or `My title.cfg`. Titles and input names may hold dots themselves."""
+    splits = [(address[:at], address[at + 1 :]) for at, character in enumerate(address) if character == "."]
+    named = [(node, name) for head, name in splits for node in find_nodes(graph, head)]
+    found = [(node, name) for node, name in named if name in graph[node]["inputs"]]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise WorkflowError(f"{address} could be {' or '.join(map('.'.join, found))}. Write one of those.")
+    if named:
+        inputs = ", ".join(graph[named[0][0]]["inputs"])
+        raise WorkflowError(f"{address}: {label(graph, named[0][0])} has no such input. It has {inputs}.")
+    classes = ", ".join(sorted({body["class_type"] for body in graph.values()}))
+    raise WorkflowError(f"{address} names no node that leads to the picture. Write node.input with one of: {classes}.")
+
+
+def digest(graph: Graph, output: Link) -> str:
+    """A hash of what computes `output`. Ids, titles, layout and other branches do not count."""
+    hashes: dict[str, str] = {}
+
+    def of(node: str) -> str:
+        if node not in hashes:
+            hashes[node] = ""
+            inputs = {k: float(v) if type(v) is int and abs(v) < 2**53 else v for k, v in graph[node]["inputs"].items()}
+            inputs |= {name: [of(source), slot] for name, (source, slot) in links(graph, node)}
+            text = json.dumps([graph[node]["class_type"], inputs], sort_keys=True)
+            hashes[node] = hashlib.sha256(text.encode()).hexdigest()[:32]
+        return hashes[node]
+
+    return f"{of(output[0])}:{output[1]}"

@@ -1,0 +1,117 @@
+"""Follow a graph's links from the picture back to the texts that the user typed."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from .graph import Graph, Point, is_link, value_at
+
+POSITIVE, NEGATIVE = "positive", "negative"
+
+_NEGATIVE_NAME = re.compile(r"(^|_)(neg|negative|uncond)(_|$)")
+_POSITIVE_NAME = re.compile(r"(^|_)(pos|positive)(_|$)|^cond1$")
+_NOT_WORDS = re.compile(
+    r"(^|[_.])(model|clip|vae|latents?|images?|pixels|samples|mask|control_?net|sigmas|noise|clip_vision)"
+    r"(\d*|_(negative|output|name|\d+))$|^cond2$"
+)
+_TEXT_NAME = re.compile(
+    r"text(_?[a-z0-9])?|(?!system)(\w+_)?prompt(_\w)?|(\w+_)?(positive|negative)(_[gl])?|(wildcard|populated)_text"
+    r"|clip_[lg]|t5(xxl)?|llama|bert|mt5xl|qwen\w*"
+)
+_STRING_NAME = re.compile(rf"{_TEXT_NAME.pattern}|value|string(_?[a-z0-9])?|replace|source|on_(true|false)", re.I)
+_INSTRUCTIONS = re.compile(r"^\W*you are (an?|the) |system[_ ]prompt|<\|im_start\|>|<prompt start>", re.IGNORECASE)
+
+
+@dataclass
+class Texts:
+    points: dict[str, list[Point]] = field(default_factory=lambda: {POSITIVE: [], NEGATIVE: []})
+    by_sampler: dict[Point, set[Point]] = field(default_factory=dict)
+    """For each positive input of a sampler or guider, the texts that meet in it."""
+
+
+def find_texts(graph: Graph, last_node: str) -> Texts:
+    texts = Texts()
+    loose: list[Point] = []
+    visited = set()
+    waiting: list[tuple[str, str | None, Point | None]] = [(last_node, None, None)]
+    while waiting:
+        step = node, polarity, entry = waiting.pop(0)
+        # A zeroed conditioning says nothing. Walking on would reach the positive text as the negative.
+        if step in visited or graph[node]["class_type"] == "ConditioningZeroOut":
+            continue
+        visited.add(step)
+        for name, value in _live_inputs(graph, node).items():
+            own = _polarity_of(name, polarity)
+            if polarity and own and own != polarity:
+                continue  # A node that carries both: only our side leads to this output.
+            start = (entry or (node, name)) if own else None
+            if _TEXT_NAME.fullmatch(name) and (typed := _typed_text(graph, (node, name))):
+                (texts.points[own] if own else loose).append(typed)
+                if own == POSITIVE and start:
+                    texts.by_sampler.setdefault(start, set()).add(typed)
+            elif is_link(value) and value[0] in graph:
+                waiting.append((value[0], own, start))
+    # A hosted model has no conditioning: its node takes a plain prompt.
+    positive = list(dict.fromkeys(texts.points[POSITIVE] or loose[:1]))
+    negative = [point for point in dict.fromkeys(texts.points[NEGATIVE]) if point not in positive]
+    texts.points = {POSITIVE: positive, NEGATIVE: negative}
+    return texts
+
+
+def literal(graph: Graph, value: Any) -> Any:
+    """A value seen through primitive nodes and switches, or None where only running the graph can tell."""
+    for _ in graph:
+        if not is_link(value):
+            return value
+        inputs = graph.get(value[0], {}).get("inputs", {})
+        if "on_true" in inputs and value != inputs.get("switch"):
+            value = inputs.get({True: "on_true", False: "on_false"}.get(literal(graph, inputs.get("switch")), ""))
+        else:
+            value = inputs.get("value") if len(inputs) == 1 else None
+    return None
+
+
+def _polarity_of(name: str, inherited: str | None) -> str | None:
+    if _NOT_WORDS.search(name):
+        return None
+    if _NEGATIVE_NAME.search(name):
+        return NEGATIVE
+    if _POSITIVE_NAME.search(name) or (name == "conditioning" and not inherited):
+        return POSITIVE
+    return inherited
+
+
+def _live_inputs(graph: Graph, node: str) -> dict[str, Any]:
+    """A node's inputs, less the side of a switch that is off."""
+    inputs = graph[node]["inputs"]
+    off = {True: "on_false", False: "on_true"}.get(literal(graph, inputs.get("switch")))
+    return {name: value for name, value in inputs.items() if name != off}
+
+
+def _typed_text(graph: Graph, point: Point) -> Point | None:
+    """The literal behind a text input. None where the input is a conditioning that merely has such a name."""
+    value = value_at(graph, point)
+    if not is_link(value):
+        return point if isinstance(value, str) else None
+    if point[1] in (POSITIVE, NEGATIVE) and "loader" not in graph[point[0]]["class_type"].lower():
+        return None
+    # Of several pieces, a system prefix or an LLM's instructions stay; the longest of the rest is the user's.
+    pieces = [piece for piece in _pieces(graph, value[0], set()) if not _INSTRUCTIONS.search(value_at(graph, piece))]
+    return max(pieces, key=lambda piece: (piece[1] == "value", len(value_at(graph, piece))), default=point)
+
+
+def _pieces(graph: Graph, node: str, visited: set[str]) -> list[Point]:
+    if node in visited or node not in graph:
+        return []
+    visited.add(node)
+    found: dict[str, list[Point]] = {}
+    for name, value in _live_inputs(graph, node).items():
+        if _STRING_NAME.fullmatch(name):
+            typed = [(node, name)] if isinstance(value, str) and name != "replace" else []
+            found[name] = _pieces(graph, value[0], visited) if is_link(value) else typed
+    # Where a text is put into a template, the template is not the user's prompt.
+    if found.get("replace"):
+        template = graph[node]["inputs"].get("string")
+        if isinstance(literal(graph, template), str):
+            del found["string"]
+    return [piece for pieces in found.values() for piece in pieces]

@@ -1,0 +1,115 @@
+"""The typed parts of a space file."""
+
+import math
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, model_validator
+
+from .wildcards import MAX_OPTIONS
+
+
+def as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+Texts = Annotated[list[str], BeforeValidator(as_list, json_schema_input_type=str | list[str])]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_is_absent(cls, data: Any) -> Any:
+        if isinstance(data, dict):
+            return {k: v for k, v in data.items() if v is not None and (v != "" or k == "negative")}
+        return {} if data in ("", None) else data
+
+
+class Knob(Section):
+    """One thing to vary: a choice of options, or a range of numbers."""
+
+    options: Annotated[list[str], Field(json_schema_extra={"type": ["array", "string"], "items": {"type": ["string", "number", "boolean", "null"]}})] = []
+    """Texts to choose from. An empty one leaves the knob out; `__name__` reads a wildcard file."""
+    axis: str | None = None
+    """The axis on which the judge scores this knob. Default: the knob's name."""
+    open: bool = False
+    """Whether the judge may add phrases of its own."""
+    emphasis: tuple[FiniteFloat, FiniteFloat] | None = None
+    """The lowest and highest weight to try, written as (phrase:1.2)."""
+    range: tuple[FiniteFloat, FiniteFloat] | None = None
+    """The lowest and highest number to try, in place of options."""
+    step: Annotated[FiniteFloat, Field(gt=0)] | None = None
+    """The distance between the numbers of a range."""
+    input: str | None = None
+    """Set this node input, such as KSampler.cfg, instead of writing words."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if bool(self.options) == bool(self.range):
+            raise ValueError("give either `options` or `range`")
+        if self.step and not self.range:
+            raise ValueError("`step` needs a `range`")
+        if (self.open or self.emphasis) and not self.is_words:
+            raise ValueError("`open` and `emphasis` suit only words, so remove them, or `range` and `input`")
+        if self.range and not 0 < self.range[1] - self.range[0] < math.inf:
+            raise ValueError("write `range` as [lowest, highest]")
+        if self.emphasis and not 0 < self.emphasis[0] <= self.emphasis[1] <= 10:
+            raise ValueError("write `emphasis` as [lowest, highest], above 0 and up to 10")
+        if self.range and self.step and (self.range[1] - self.range[0]) / self.step > MAX_OPTIONS:
+            raise ValueError(f"the range has over {MAX_OPTIONS:,} steps, so raise `step`")
+        return self
+
+    @property
+    def is_words(self) -> bool:
+        return not self.range and not self.input
+
+    @cached_property
+    def values(self) -> list[str] | list[float]:
+        return _grid(*self.range, self.step or _natural_step(*self.range)) if self.range else self.options
+
+    @cached_property
+    def weights(self) -> list[float]:
+        if not self.emphasis:
+            return []
+        low, high = self.emphasis
+        return [float(weight) for weight in _grid(low, high, 0.1 if round((high - low) * 100) % 10 == 0 else 0.05)]
+
+
+class AxisSettings(Section):
+    weight: Annotated[FiniteFloat, Field(ge=0)] = 1
+    """How much the axis counts in the overall score."""
+    question: str = ""
+    """What the judge is asked about the reference, such as: What is the mood?"""
+
+
+class JudgeSettings(Section):
+    model: str | None = None
+    """A Hugging Face id or a folder. Default: that of the workflow's judge node, or Qwen/Qwen3-VL-4B-Instruct."""
+    where: Literal["graph", "local"] = "graph"
+    """In ComfyUI, or in the optimizer's own process."""
+
+
+class WiringSettings(Section):
+    """Overrides for the points that are found by following the workflow's links."""
+
+    positive: Texts | None = None
+    """The inputs that take the prompt, such as 6.text."""
+    negative: Texts | None = None
+    seed: Texts | None = None
+    image: str | None = None
+    """The node that saves the final picture, or node.slot for any output."""
+
+
+def _grid(low: float, high: float, step: float) -> list[float]:
+    whole = float(low).is_integer() and float(step).is_integer()
+    numbers = (low + index * step for index in range(int((high - low) / step + 1e-9) + 1))
+    return [round(number) if whole else round(number, 10) for number in numbers]
+
+
+def _natural_step(low: float, high: float) -> float:
+    """A round step that gives 10 to 25 values. Whole ends at least 4 apart get whole steps, as `steps` needs."""
+    power = 10.0 ** math.floor(math.log10((high - low) / 10))
+    step = max(power * factor for factor in (1, 2, 5) if power * factor <= (high - low) / 10 * 1.0001)
+    return max(step, 1) if low.is_integer() and high.is_integer() and high - low >= 4 else step

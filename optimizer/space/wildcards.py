@@ -1,0 +1,142 @@
+"""Expand `__name__` and `{a|b}` into every text that they stand for.
+
+The dynamicprompts library reads the same files, but it sorts options, drops those that look like numbers,
+and cannot stop at a limit.
+"""
+
+import difflib
+import itertools
+import json
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from bridge import read_text
+
+from .document import Document, SpaceError
+
+MAX_OPTIONS = 10_000
+MAX_OPTION_LENGTH = 2000
+MAX_NESTING = 16
+MAX_MEGABYTES = 20
+
+_WILDCARD = re.compile(r"__[~@!]?([^\s_{}|,][^{}|,\n]*?)__")
+_INNERMOST_VARIANT = re.compile(r"(?<!\\)\{([^{}]*(?:\||\$\$)[^{}]*)\}")
+_WEIGHT = re.compile(r"^\s*\d*\.?\d+::")
+_PICKS = re.compile(r"[~@!]?(\d*)(-?)(\d*)\$\$(?:(.*?)\$\$)?(.*)", re.DOTALL)
+
+
+class Wildcards:
+    """Raises ValueError with a message for the user."""
+
+    def __init__(self, folders: Iterable[Path]) -> None:
+        self.folders = list(folders)
+        self._expanded: dict[str, list[str]] = {}
+
+    def expand(self, texts: Iterable[str], within: tuple[str, ...] = ()) -> list[str]:
+        """Distinct texts, in the order written."""
+        done: dict[str, None] = {}
+        seen, waiting = set(), list(texts)[::-1]
+        while waiting:
+            if (text := waiting.pop()) in seen:
+                continue
+            seen.add(text)
+            if len(text) > MAX_OPTION_LENGTH * (10 if "{" in text else 1):
+                raise ValueError(f"an option is over {MAX_OPTION_LENGTH} characters: {text[:40]}... Shorten it.")
+            if "${" in text:
+                raise ValueError(f"variables such as in {text[:60]!r} are not supported. Make the variable a knob.")
+            if match := _INNERMOST_VARIANT.search(text) or _WILDCARD.search(text):
+                parts = _variants(match[1]) if match.re is _INNERMOST_VARIANT else self._named(match[1], within)
+                before, after = text[: match.start()], text[match.end() :]
+                waiting += [_join(before, part, after) for part in reversed(parts)]
+            else:
+                done[text.strip()] = None
+            if len(done) > MAX_OPTIONS or len(seen) + len(waiting) > 20 * MAX_OPTIONS:
+                raise ValueError(f"there are over {MAX_OPTIONS:,} options. Use shorter lists, or split the knob.")
+        return list(done)
+
+    def _named(self, name: str, within: tuple[str, ...]) -> list[str]:
+        if name in within or len(within) >= MAX_NESTING:
+            chain = " > ".join((*within, name))
+            raise ValueError(f"wildcards refer to themselves, or nest over {MAX_NESTING} deep: {chain}. Break the chain.")
+        if name not in self._expanded:
+            self._expanded[name] = self.expand(self._lines(name), (*within, name))
+        return self._expanded[name]
+
+    def _lines(self, name: str) -> list[str]:
+        parts = (re.escape(part).replace(r"\*", "[^/]*") for part in name.replace("\\", "/").split("**"))
+        pattern = re.compile(".*".join(parts).replace(".*/", "(.*/)?"), re.IGNORECASE)
+        lines = [line for key, path in self._text_files if pattern.fullmatch(key) for line in _read_lines(path)]
+        if "*" in name or not lines:
+            lines += [line for key, items in self._packs if pattern.fullmatch(key) for line in _pack_items(key, items)]
+        if not lines:
+            close = difflib.get_close_matches(name, [key for key, _ in [*self._text_files, *self._packs]], 1)
+            hint = f"Did you mean __{close[0]}__?" if close else f"Add {name}.txt, or name its folder under `wildcards:`."
+            raise ValueError(f"__{name}__ has no options in {' or '.join(map(str, self.folders))}. {hint}")
+        return [_WEIGHT.sub("", line) for line in lines]
+
+    def _files(self, *suffixes: str) -> Iterator[tuple[Path, Path]]:
+        for folder in self.folders:
+            for path in sorted(folder.rglob("*")):
+                if path.suffix.lower() in suffixes and not path.name.startswith(".") and path.is_file():
+                    yield path.relative_to(folder), path
+
+    @cached_property
+    def _text_files(self) -> list[tuple[str, Path]]:
+        return [(relative.with_suffix("").as_posix(), path) for relative, path in self._files(".txt")]
+
+    @cached_property
+    def _packs(self) -> list[tuple[str, Any]]:
+        """A pack's names are its folder and its nested keys. The file's own name counts only for a bare list."""
+        found: list[tuple[str, Any]] = []
+        for relative, path in self._files(".yaml", ".yml", ".json"):
+            data = _read_pack(path)
+            found += _flatten(data, relative.parts[:-1] if isinstance(data, dict) else relative.with_suffix("").parts)
+        return found
+
+
+def _join(before: str, part: str, after: str) -> str:
+    return before + part + (after.lstrip(" ") if not part and before.endswith(" ") else after)
+
+
+def _variants(body: str) -> list[str]:
+    picks = _PICKS.fullmatch(body)
+    choices = [_WEIGHT.sub("", choice).strip() for choice in (picks[5] if picks else body).split("|")]
+    if not picks:
+        return choices
+    fewest = int(picks[1] or 1)
+    most = min(int(picks[3] or len(choices)) if picks[2] else fewest, len(choices))
+    groups = (group for n in range(min(fewest, most), most + 1) for group in itertools.combinations(choices, n))
+    return [(", " if picks[4] is None else picks[4]).join(group) for group in itertools.islice(groups, MAX_OPTIONS + 1)]
+
+
+def _read_lines(path: Path) -> list[str]:
+    lines = (line.strip() for line in read_text(path, MAX_MEGABYTES).splitlines())
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+def _read_pack(path: Path) -> Any:
+    if path.suffix.lower() != ".json":
+        return Document.read(path, MAX_MEGABYTES).data
+    try:
+        return json.loads(read_text(path, MAX_MEGABYTES), parse_int=str, parse_float=str)
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise SpaceError(f"{path} is not valid JSON ({error}). Mend it, or move it out of the wildcards folder.") from None
+
+
+def _flatten(data: Any, keys: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
+    if isinstance(data, dict):
+        for key, value in data.items():
+            yield from _flatten(value, (*keys, key))
+    elif data:
+        yield "/".join(keys), data
+
+
+def _pack_items(name: str, items: Any) -> Iterator[str]:
+    for item in items if isinstance(items, list) else [items]:
+        text = item.get("text", item.get("content")) if isinstance(item, dict) else item
+        if not isinstance(text, str):
+            raise ValueError(f"an item of __{name}__ is not text: {str(item)[:60]}. Put it in quotes in its pack.")
+        yield text
