@@ -41,6 +41,7 @@ class KnobReading(_Part):
 
     reference: dict[str, Score] = {}
     generated: dict[str, Score] = {}
+    score: Score | None = None
 
 
 class Report(_Part):

@@ -66,7 +66,9 @@ class Judge:
             wanted, seen = listed.reading(reference.log_odds), listed.reading(log_odds)
             findings.append(_compare_options(listed, wanted, seen))
             if wanted.clarity and not wanted.nothing_fits:
-                options[listed.knob] = KnobReading(reference=_named(listed, wanted), generated=_named(listed, seen))
+                options[listed.knob] = KnobReading(
+                    reference=_named(listed, wanted), generated=_named(listed, seen), score=round(findings[-1].score, 4)
+                )
         for described, fit in zip(reference.described, fits / reference.unit, strict=True):
             findings.append(_compare_description(described, float(fit), rubric, prompt))
 
