@@ -8,7 +8,7 @@ from PIL import Image
 from comfy_nodes.errors import InputError
 from comfy_nodes.pictures import open_picture
 
-from .errors import RenderError
+from .errors import RenderError, ServerDown
 from .server.client import Client
 from .workflow import Overrides, Workflow
 
@@ -38,6 +38,8 @@ def open_reference(path: Path | None, workflow: Workflow | None = None, client: 
     if workflow and client and (name := workflow.reference_name):
         try:
             picture = open_picture(client.download_input(name))
+        except ServerDown as error:
+            raise ServerDown(f"{error} It is needed for the reference too, as --reference names none.") from None
         except RenderError:
             reason = f" (the server lacks {name}, which {workflow.name} loads)"
         else:

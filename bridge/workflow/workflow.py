@@ -105,10 +105,9 @@ class Workflow:
             found.append(f"{self.name} has no seed to set, so renders may differ by chance.")
         return found
 
-    def fingerprint(self, request: Request) -> str:
-        """Changes with whatever shapes the picture, other than the values that `request` replaces."""
-        blank = Request("", request.negative and "", 0, dict.fromkeys(request.inputs, 0))
-        return digest(self.plain(blank), self.wiring.image)
+    def fingerprint(self, *, sets_negative: bool) -> str:
+        """Changes with whatever shapes the picture, other than the texts and the seed that a study replaces."""
+        return digest(self.plain(Request("", "" if sets_negative else None, 0)), self.wiring.image)
 
     def plain(self, request: Request) -> Graph:
         """The whole workflow with the request's values, and without our nodes."""

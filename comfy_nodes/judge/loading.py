@@ -57,7 +57,11 @@ def load(source: str) -> "VisionModel":
     """The verified model on this machine's best device."""
     check_libraries()
     import torch
+    from huggingface_hub.utils.tqdm import enable_progress_bars
+    from transformers.utils.logging import disable_progress_bar
 
+    disable_progress_bar()  # type: ignore[no-untyped-call]
+    enable_progress_bars()  # Those of downloads only.
     device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
     model = load_unverified(source, device)
     model.network.to(device)

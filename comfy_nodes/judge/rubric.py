@@ -52,7 +52,7 @@ class Rubric(_Strict):
 def topic(axis: str, knob: str | None = None) -> str:
     """How a question names a knob: `colour` on the axis `clothing` is the clothing colour."""
     words = [*re.split(r"[_\s]+", axis), *re.split(r"[_\s]+", knob or axis)]
-    return " ".join(dict.fromkeys(words))
+    return " ".join(word for word in dict.fromkeys(words) if not word.isdigit()) or "detail"
 
 
 def claim(subject: str, option: str) -> str:

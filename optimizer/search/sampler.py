@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from importlib.util import find_spec
 from typing import Any, Protocol
 
 import numpy as np
@@ -97,6 +98,8 @@ def _strategy(name: str, space: SearchSpace, reading: Report | None) -> Strategy
     match name:
         case "guided":
             return Guided(space, reading)
+        case "gp" if not (find_spec("torch") and find_spec("scipy")):
+            raise InputError('The gp sampler needs torch and scipy. In the project\'s folder, run: pip install ".[judge]"')
         case "tpe" | "gp":
             return OptunaStrategy(space, Stage(name))
         case "random":

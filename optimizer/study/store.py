@@ -58,6 +58,12 @@ class Store:
                 "Check the address and the free disk space, then run the same command again."
             ) from error
 
+    def must_exist(self) -> Self:
+        """For readers, since opening a SQLite file that is not there creates it."""
+        if self.url and self.url.get_backend_name() == "sqlite" and not Path(str(self.url.database)).is_file():
+            raise InputError(f"There is no study at {self.name}. Check the path.")
+        return self
+
     @contextlib.contextmanager
     def exclusive(self, name: str) -> Iterator[None]:
         """Shuts out this process's other threads and every other worker on `name`."""

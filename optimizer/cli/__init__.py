@@ -1,0 +1,5 @@
+"""The `optimize` command."""
+
+from .app import main
+
+__all__ = ["main"]

@@ -1,0 +1,35 @@
+"""optuna-dashboard on a study's storage and pictures."""
+
+import socketserver
+from wsgiref.simple_server import WSGIRequestHandler, WSGIServer, make_server
+
+from bridge import InputError
+
+from ..study import Store
+
+LOOPBACK = "127.0.0.1"  # The dashboard has no login, and can delete studies.
+
+
+class _Server(socketserver.ThreadingMixIn, WSGIServer):
+    daemon_threads = True
+
+
+class _QuietHandler(WSGIRequestHandler):
+    def log_message(self, format: str, *args: object) -> None:
+        pass
+
+
+def dashboard_server(store: Store, port: int) -> WSGIServer:
+    from optuna.artifacts import FileSystemArtifactStore
+    from optuna_dashboard import wsgi
+
+    app = wsgi(store.storage, artifact_store=FileSystemArtifactStore(store.artifacts) if store.artifacts else None)
+    try:
+        return make_server(LOOPBACK, port, app, _Server, _QuietHandler)
+    except OSError as error:
+        raise InputError(f"Port {port} cannot be used ({error.strerror}). Choose another with --port.") from None
+
+
+def plain_command(store: Store) -> str:
+    words = ["optuna-dashboard", store.name, "--artifact-dir", store.artifacts.as_posix() if store.artifacts else "."]
+    return " ".join(f'"{word}"' if " " in word else word for word in words)
