@@ -38,7 +38,9 @@ def run(
     local_judge: Annotated[bool, Option("--local-judge", help="Judge here, for a server without the pack.")] = False,
     checkpoint: Annotated[str | None, Option(help="Replace the workflow's checkpoint.")] = None,
     wire: Annotated[list[str] | None, Option(help="Override a point, such as positive=6.text. Repeatable.")] = None,
-    render_timeout: Annotated[float, Option(min=0, help="Seconds that the render may run.")] = bridge.Waiting.render_timeout,
+    render_timeout: Annotated[
+        float, Option(min=0, help="Seconds that the render may run.")
+    ] = bridge.Waiting.render_timeout,
     inspect: Annotated[bool, Option("--inspect", help="Print where the workflow is wired; render nothing.")] = False,
 ) -> None:
     """Render one prompt in ComfyUI, have it judged, and print the report as JSON."""
@@ -84,9 +86,13 @@ def _overrides(pairs: list[str]) -> bridge.Overrides:
     for pair in pairs:
         key, _, address = pair.partition("=")
         if key not in ("positive", "negative", "seed", "image") or not address:
-            raise bridge.InputError(f"--wire {pair}: write positive=, negative= or seed= and node.input, or image=node.")
+            raise bridge.InputError(
+                f"--wire {pair}: write positive=, negative= or seed= and node.input, or image=node."
+            )
         given.setdefault(key, []).append(address)
-    return bridge.Overrides(given.get("positive"), given.get("negative"), given.get("seed"), given.get("image", [None])[-1])
+    return bridge.Overrides(
+        given.get("positive"), given.get("negative"), given.get("seed"), given.get("image", [None])[-1]
+    )
 
 
 def main() -> None:

@@ -42,4 +42,6 @@ class LocalJudge:
 
     def score(self, batch: Sequence[Image.Image], prompt: str = "", run_tag: str = "") -> Report:
         with self._lock:
-            return self._judge.score(self.brief.reference, batch, self.brief.rubric or Rubric.parse(""), prompt, run_tag)
+            return self._judge.score(
+                self.brief.reference, batch, self.brief.rubric or Rubric.parse(""), prompt, run_tag
+            )

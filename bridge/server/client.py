@@ -33,7 +33,8 @@ class Client:
             auth=(url.username, url.password) if url.userinfo else None,
             headers=_auth_header(),
             timeout=TIMEOUT,
-            trust_env=url.host not in ("127.0.0.1", "localhost", "::1"),  # A system proxy cannot reach our loopback.
+            # Our loopback is not the system proxy's, and prompts should not go there.
+            mounts=dict.fromkeys(("all://127.0.0.1", "all://localhost", "all://[::1]")),
         )
         self._object_info: dict[str, Any] = {}
         self._kept: dict[bytes, str] = {}
@@ -88,7 +89,9 @@ class Client:
         except httpx.HTTPError as error:
             self._kept = {}
             if "CERTIFICATE_VERIFY_FAILED" in str(error):
-                raise SetupError(f"{self.name} has an untrusted certificate. Name its issuer in SSL_CERT_FILE.") from None
+                raise SetupError(
+                    f"{self.name} has an untrusted certificate. Name its issuer in SSL_CERT_FILE."
+                ) from None
             raise ServerDown(
                 f"Cannot reach ComfyUI at {self.name} ({type(error).__name__}). Start it, or give its address "
                 "with --server; the desktop app listens on 127.0.0.1:8000."

@@ -28,7 +28,9 @@ def check_installed(graph: Graph, object_info: dict[str, Any], server: str) -> N
             where, choices = f"{label(graph, node)}: {name}", options.get("options", [])
             if kind == "COMBO" and isinstance(value, str) and value not in choices and "remote" not in options:
                 more = f" and {len(choices) - MAX_LISTED} more" if len(choices) > MAX_LISTED else ""
-                problems.append(f"{where} is {value}; the server has {', '.join(map(str, choices[:MAX_LISTED])) or 'none'}{more}")
+                problems.append(
+                    f"{where} is {value}; the server has {', '.join(map(str, choices[:MAX_LISTED])) or 'none'}{more}"
+                )
             elif isinstance(value, int | float) and not options.get("min", value) <= value <= options.get("max", value):
                 problems.append(f"{where} is {value}, outside {options.get('min')} to {options.get('max')}")
     if problems:

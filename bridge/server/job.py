@@ -134,7 +134,9 @@ class Job:
                     running_since = now
                 if place is None:
                     if self._posts >= MAX_POSTS:
-                        raise RenderError(f"{self.client.name} keeps losing the render. See why it restarts in its log.")
+                        raise RenderError(
+                            f"{self.client.name} keeps losing the render. See why it restarts in its log."
+                        )
                     self.waiting.persist(self._post)
                 elif now - running_since > self.waiting.render_timeout:
                     self.cancel()

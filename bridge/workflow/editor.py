@@ -75,7 +75,11 @@ class _Scope:
             return next((self.arriving(socket.get("link")) for socket in alike), None)
         if node["type"] in self.subgraphs:
             inner = self._inside(node)
-            ends = (k for k, v in inner.links.items() if (str(v["target_id"]), v["target_slot"]) == (_SUBGRAPH_OUTPUTS, slot))
+            ends = (
+                k
+                for k, v in inner.links.items()
+                if (str(v["target_id"]), v["target_slot"]) == (_SUBGRAPH_OUTPUTS, slot)
+            )
             return inner.arriving(next(ends, None))
         return [f"{self.prefix}{origin}", slot]
 

@@ -23,10 +23,14 @@ def load_graph(path: Path, object_info: Callable[[], dict[str, Any]]) -> Graph:
         try:
             document = convert(document, object_info(), MAX_NODES)
         except (KeyError, IndexError, TypeError, AttributeError, ValueError, RecursionError) as error:
-            raise WorkflowError(f"{path} is damaged ({error!r}). Open it in ComfyUI and choose Export (API).") from error
+            raise WorkflowError(
+                f"{path} is damaged ({error!r}). Open it in ComfyUI and choose Export (API)."
+            ) from error
     elif isinstance(document, dict) and isinstance(document.get("prompt"), dict) and len(document["prompt"]):
         document = document if "class_type" in document["prompt"] else document["prompt"]
-    if not isinstance(document, dict) or not any(isinstance(body, dict) and "inputs" in body for body in document.values()):
+    if not isinstance(document, dict) or not any(
+        isinstance(body, dict) and "inputs" in body for body in document.values()
+    ):
         raise WorkflowError(f"{path} is not a ComfyUI workflow. {_HOW_TO_SAVE}")
     if len(document) > MAX_NODES:
         raise WorkflowError(f"{path} has over {MAX_NODES} nodes. Remove those that the picture does not need.")

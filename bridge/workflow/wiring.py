@@ -6,7 +6,20 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..errors import ServerDown, WorkflowError
-from .graph import JUDGE, RECEPTOR, Graph, Link, Point, find_nodes, find_point, label, links, of_class, upstream, value_at
+from .graph import (
+    JUDGE,
+    RECEPTOR,
+    Graph,
+    Link,
+    Point,
+    find_nodes,
+    find_point,
+    label,
+    links,
+    of_class,
+    upstream,
+    value_at,
+)
 from .texts import NEGATIVE, POSITIVE, Texts, find_texts, literal
 
 RECEPTOR_INPUTS = ("prompt", "negative", "seed")
@@ -79,7 +92,9 @@ def _final_image(graph: Graph, object_info: Callable[[], dict[str, Any]]) -> Lin
     for judge in of_class(graph, JUDGE):
         if link := dict(links(graph, judge)).get("generated_image"):
             return link
-    savers = {node: link for node in graph if (link := _saved_image(graph, node))} or _unsaved_images(graph, object_info)
+    savers = {node: link for node in graph if (link := _saved_image(graph, node))} or _unsaved_images(
+        graph, object_info
+    )
     if not savers:
         choices = "".join(f"\n  image: {n}.<slot>    # {b['class_type']}" for n, b in graph.items() if _is_sampler(b))
         raise WorkflowError(f"no Save Image node shows which output is the picture. Add one. Or: {_SAY_SO}{choices}")

@@ -8,7 +8,20 @@ from typing import Any, Self
 
 from ..errors import WorkflowError
 from .files import load_graph
-from .graph import JUDGE, RECEPTOR, Graph, Point, digest, find_point, is_link, label, links, of_class, upstream, value_at
+from .graph import (
+    JUDGE,
+    RECEPTOR,
+    Graph,
+    Point,
+    digest,
+    find_point,
+    is_link,
+    label,
+    links,
+    of_class,
+    upstream,
+    value_at,
+)
 from .texts import literal
 from .wiring import RECEPTOR_INPUTS, Overrides, Wiring, find_wiring, ignores_negative
 
@@ -131,7 +144,10 @@ class Workflow:
         """The plain workflow, sure to save its picture."""
         graph, image = self.plain(request), list(self.wiring.image)
         if not any(image in body["inputs"].values() for body in graph.values()):
-            graph[PICTURE_ID] = {"class_type": "SaveImage", "inputs": {"images": image, "filename_prefix": "calibrated"}}
+            graph[PICTURE_ID] = {
+                "class_type": "SaveImage",
+                "inputs": {"images": image, "filename_prefix": "calibrated"},
+            }
         return graph
 
     def to_render(self, request: Request) -> Graph:

@@ -76,7 +76,9 @@ class Judge:
         weights = [rubric.axes[name].weight * axis.clarity for name, axis in axes.items()]
         if not any(weights):
             raise JudgeError("The judge can read none of the axes in the reference. Check the picture and the axes.")
-        unanswered = [f"{name}: the judge gave no answer, so it is left out." for name in rubric.axes if name not in axes]
+        unanswered = [
+            f"{name}: the judge gave no answer, so it is left out." for name in rubric.axes if name not in axes
+        ]
         return Report(
             overall_score=round(overall([axis.score for axis in axes.values()], weights), 4),
             axes=axes,
@@ -95,7 +97,7 @@ def _compare_options(listed: Listed, wanted: Reading, seen: Reading) -> _Finding
     best, drawn = listed.options[wanted.evidence.argmax()], listed.options[seen.evidence.argmax()]
     if wanted.nothing_fits:
         note = f"{listed.knob}: no option fits the reference. Add one that does, or set `open: true`."
-        return _Finding(listed.axis, score, wanted.clarity, "no option fits the reference", note=note)
+        return _Finding(listed.axis, score, 0, "no option fits the reference", note=note)
     if seen.nothing_fits:
         drawn = "something else"
     if drawn == best:

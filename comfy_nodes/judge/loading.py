@@ -22,7 +22,7 @@ def check_libraries() -> None:
         metadata.version("torchvision")
     except metadata.PackageNotFoundError as error:
         raise JudgeError(
-            f"A local judge needs {error.name}. In the project's folder, run: pip install \".[judge]\""
+            f'A local judge needs {error.name}. In the project\'s folder, run: pip install ".[judge]"'
         ) from None
     if Version(version) < Version(MIN_TRANSFORMERS):
         raise JudgeError(

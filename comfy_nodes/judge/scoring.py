@@ -66,7 +66,9 @@ class Reading:
         """The cosine of two profiles: 1 where the same options stand out, 0 where others do."""
         ours, theirs = self.profile, other.profile
         ridge = RIDGE**2 * len(ours)
-        return float(np.clip((ours @ theirs + ridge) / np.sqrt((ours @ ours + ridge) * (theirs @ theirs + ridge)), 0, 1))
+        return float(
+            np.clip((ours @ theirs + ridge) / np.sqrt((ours @ ours + ridge) * (theirs @ theirs + ridge)), 0, 1)
+        )
 
 
 def description_score(fit: float, tokens: int) -> float:

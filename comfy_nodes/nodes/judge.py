@@ -63,4 +63,6 @@ class QwenVLImageJudge:
 
 def _pictures(batch: "Tensor") -> list[Image.Image]:
     """(batch, height, width, channels) in 0..1, cut to bytes as ComfyUI's savers do."""
-    return [as_rgb(Image.fromarray((frame.float() * 255).clamp(0, 255).byte().cpu().squeeze(-1).numpy())) for frame in batch]
+    return [
+        as_rgb(Image.fromarray((frame.float() * 255).clamp(0, 255).byte().cpu().squeeze(-1).numpy())) for frame in batch
+    ]

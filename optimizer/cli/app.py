@@ -15,7 +15,9 @@ Space = Annotated[Path, _SPACE]
 AnySpace = Annotated[Path | None, _SPACE]
 Reference = Annotated[Path | None, Option(help="The picture to match.")]
 Workflow = Annotated[Path | None, Option(help="API or editor JSON, or a PNG or WebP that ComfyUI saved.")]
-Servers = Annotated[list[str] | None, Option(help="ComfyUI's address; repeat it for more GPUs. Default: 127.0.0.1:8188.")]
+Servers = Annotated[
+    list[str] | None, Option(help="ComfyUI's address; repeat it for more GPUs. Default: 127.0.0.1:8188.")
+]
 Checkpoint = Annotated[str | None, Option(help="Replace the workflow's checkpoint.")]
 Study = Annotated[str | None, Option(help="The study's name. Default: the space's.")]
 Storage = Annotated[str | None, Option(help="A sqlite:/// or postgresql:// URL. Default: studies/<name>/study.db.")]
@@ -68,9 +70,13 @@ def run(
 
 @app.command()
 def init(
-    file: Annotated[Path | None, Argument(help="The file to write. Default: named after the preset or workflow.")] = None,
+    file: Annotated[
+        Path | None, Argument(help="The file to write. Default: named after the preset or workflow.")
+    ] = None,
     space: Annotated[Path | None, Option(hidden=True)] = None,
-    preset: Annotated[str | None, Option(help="portrait (default), product, landscape, anime, lingerie or demo.")] = None,
+    preset: Annotated[
+        str | None, Option(help="portrait (default), product, landscape, anime, lingerie or demo.")
+    ] = None,
     workflow: Annotated[Path | None, Option(help="Without a preset, its prompt's phrases become the knobs.")] = None,
     reference: Reference = None,
     server: Servers = None,
@@ -84,7 +90,11 @@ def init(
 
 @app.command()
 def check(
-    space: Space, reference: Reference = None, workflow: Workflow = None, server: Servers = None, checkpoint: Checkpoint = None
+    space: Space,
+    reference: Reference = None,
+    workflow: Workflow = None,
+    server: Servers = None,
+    checkpoint: Checkpoint = None,
 ) -> None:
     """Validate everything, and render nothing."""
     with _command():
@@ -111,7 +121,11 @@ def judge(
 
 @app.command()
 def report(
-    space: AnySpace = None, study: Study = None, storage: Storage = None, artifact_dir: ArtifactDir = None, as_json: AsJson = False
+    space: AnySpace = None,
+    study: Study = None,
+    storage: Storage = None,
+    artifact_dir: ArtifactDir = None,
+    as_json: AsJson = False,
 ) -> None:
     """Write a study's report.html and its other files again."""
     with _command():

@@ -22,7 +22,9 @@ from ..search import Attempt, ranked
 
 
 @contextmanager
-def open_display(name: str, earlier: list[Attempt], total: int, *, as_json: bool) -> Iterator[Callable[[Attempt], None]]:
+def open_display(
+    name: str, earlier: list[Attempt], total: int, *, as_json: bool
+) -> Iterator[Callable[[Attempt], None]]:
     """Yields the function to call with each finished trial."""
     if earlier:
         say(f"Resuming {name}, which holds {len(earlier)} finished trials.")
@@ -57,11 +59,15 @@ def open_display(name: str, earlier: list[Attempt], total: int, *, as_json: bool
 def _axis_bars(best: Attempt | None) -> Table:
     table = Table.grid(padding=(0, 2))
     if best and best.report:
-        table.add_row("best so far", ProgressBar(1, best.score, 20, complete_style="green"), f"{best.score:.2f}", style="bold")
+        table.add_row(
+            "best so far", ProgressBar(1, best.score, 20, complete_style="green"), f"{best.score:.2f}", style="bold"
+        )
         for name, axis in best.report.axes.items():
             diff = Text(printable(axis.diff), "dim", no_wrap=True, overflow="ellipsis")
             diff.truncate(40, overflow="ellipsis")
-            table.add_row(Text(printable(name)), ProgressBar(1, axis.score, 20, complete_style="cyan"), f"{axis.score:.2f}", diff)
+            table.add_row(
+                Text(printable(name)), ProgressBar(1, axis.score, 20, complete_style="cyan"), f"{axis.score:.2f}", diff
+            )
     return table
 
 
@@ -74,11 +80,20 @@ def print_summary(summary: Summary, folder: Path, *, as_json: bool) -> None:
     lines = ["", f"The study {study.name} holds {len(summary.attempts)} trials.{stopped}"]
     if best and best.report:
         candidate = best.candidate
-        lines += ["", f"Best picture: {best.score:.2f} (trial {best.number}, seed {candidate.seed})", f"  {candidate.prompt}"]
+        lines += [
+            "",
+            f"Best picture: {best.score:.2f} (trial {best.number}, seed {candidate.seed})",
+            f"  {candidate.prompt}",
+        ]
         lines += [f"  {address} = {value}" for address, value in candidate.inputs.items()]
         lines += ["", *(f"  {line}" for line in best.report.lines()[1:])]
     if reliable:
         lines += ["", f"Most reliable prompt: mean {reliable.mean:.2f}, spread {reliable.spread:.2f}, n = {reliable.n}"]
         lines += [f"  {reliable.best.candidate.prompt}"]
-    lines += ["", f"Results:   {folder}", f"Report:    {folder / 'report.html'}", f"Dashboard: {plain_command(study.store)}"]
+    lines += [
+        "",
+        f"Results:   {folder}",
+        f"Report:    {folder / 'report.html'}",
+        f"Dashboard: {plain_command(study.store)}",
+    ]
     print(printable("\n".join(lines)), flush=True)

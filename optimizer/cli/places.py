@@ -31,7 +31,9 @@ def find_family(name: str | None) -> str:
     """The name of the folder that holds the study `name`, or without one, of the folder last written to."""
     folders = [database.parent for database in STUDIES.glob("*/study.db")]
     if name is None and folders:
-        return max(folders, key=lambda folder: max(file.stat().st_mtime for file in folder.glob("study.db*") if file.is_file())).name
+        return max(
+            folders, key=lambda folder: max(file.stat().st_mtime for file in folder.glob("study.db*") if file.is_file())
+        ).name
     for family in (name, re.sub(r"-\d+$", "", name)) if name else ():
         if STUDIES / safe_name(family) in folders:
             return family

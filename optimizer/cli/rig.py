@@ -37,8 +37,12 @@ class Rig:
             bridge.check_libraries()
         if space.renderer == "sketch":
             if servers or checkpoint or space.workflow:
-                raise bridge.InputError(f"{space.name} has `renderer: sketch`, which uses no server or workflow. Drop one.")
-            log.info("The sketch renderer is a stand-in: it draws clip art, with no ComfyUI. The search and judge are real.")
+                raise bridge.InputError(
+                    f"{space.name} has `renderer: sketch`, which uses no server or workflow. Drop one."
+                )
+            log.info(
+                "The sketch renderer is a stand-in: it draws clip art, with no ComfyUI. The search and judge are real."
+            )
             self.brief = bridge.Brief(reference or bridge.open_reference(None), space.rubric, self.model)
             self.renderers = [bridge.SketchRenderer(bridge.LocalJudge(self.brief))]
             return
@@ -46,15 +50,21 @@ class Rig:
         clients = clients_for(servers)
         if len(clients) > 1:
             clients.sort(key=_is_down)
-        self.workflow = bridge.open_workflow(space.workflow, clients[0], bridge.Overrides(**space.wiring.model_dump()), checkpoint)
+        self.workflow = bridge.open_workflow(
+            space.workflow, clients[0], bridge.Overrides(**space.wiring.model_dump()), checkpoint
+        )
         log.info("%s: %s.", self.workflow.name, self.workflow.summary())
         words = " ".join([space.template, *(option for knob in space.knobs.values() for option in knob.options)])
         for warning in self.workflow.warnings(words, has_negative=bool(space.negative)):
             log.warning("%s", warning)
-        self.brief = bridge.Brief(reference or bridge.open_reference(None, self.workflow, clients[0]), space.rubric, self.model)
+        self.brief = bridge.Brief(
+            reference or bridge.open_reference(None, self.workflow, clients[0]), space.rubric, self.model
+        )
         local = bridge.LocalJudge(self.brief) if self.is_local else None
         for client in clients:
-            renderer = ComfyRenderer(client, self.workflow, self.brief, local, bridge.Waiting(render_timeout, stop=self.stop))
+            renderer = ComfyRenderer(
+                client, self.workflow, self.brief, local, bridge.Waiting(render_timeout, stop=self.stop)
+            )
             try:
                 renderer.check(*self._sample_requests())
             except bridge.ServerDown as error:
@@ -72,8 +82,12 @@ class Rig:
         """What the scores depend on, with no path or address in it."""
         return {
             "reference": bridge.fingerprint(self.brief.reference),
-            "workflow": self.workflow.fingerprint(sets_negative=self.space.negative is not None) if self.workflow else "sketch",
-            "judge model": Path(self.model).resolve().name if self.is_local and Path(self.model).is_dir() else self.model,
+            "workflow": self.workflow.fingerprint(sets_negative=self.space.negative is not None)
+            if self.workflow
+            else "sketch",
+            "judge model": Path(self.model).resolve().name
+            if self.is_local and Path(self.model).is_dir()
+            else self.model,
         }
 
     def read_reference(self) -> bridge.Report:

@@ -17,7 +17,9 @@ from .display import print_summary
 from .places import Place, find_family
 
 
-def write_report(space: Path | None, name: str | None, storage: str | None, artifacts: Path | None, *, as_json: bool) -> None:
+def write_report(
+    space: Path | None, name: str | None, storage: str | None, artifacts: Path | None, *, as_json: bool
+) -> None:
     with _find(space, name, storage, artifacts) as (study, folder, is_current):
         summary = Summary(study)
         print_summary(summary, export(summary, folder, is_current=is_current), as_json=as_json)
@@ -45,9 +47,13 @@ def _find(
     with place.store.must_exist() as store:
         every = stored_studies(store)
         numbered = {s.name if s.name != s.about["family"] else f"{s.name}-1": s for s in every}
-        study = next((s for s in reversed(every) if name in (None, s.about["family"], safe_name(s.about["family"]))), None)
+        study = next(
+            (s for s in reversed(every) if name in (None, s.about["family"], safe_name(s.about["family"]))), None
+        )
         if (study := study or numbered.get(name or "")) is None:
-            raise InputError(f"{store.name} holds no study {name or 'of ours'}. It has: {', '.join(numbered) or 'none'}.")
+            raise InputError(
+                f"{store.name} holds no study {name or 'of ours'}. It has: {', '.join(numbered) or 'none'}."
+            )
         family = [other for other in every if other.about["family"] == study.about["family"]]
         others = [key for key, other in numbered.items() if other in family and other is not study]
         beside = f" Beside it, for --study: {', '.join(others)}." if others else ""

@@ -84,7 +84,9 @@ def _trials_csv(summary: Summary) -> bytes:
         assert attempt.report
         candidate, attrs = attempt.candidate, report_attrs(attempt.report)
         row = [attempt.number, attempt.score, attempt.stage, candidate.prompt, candidate.negative, candidate.seed]
-        writer.writerow(map(_inert, [*row, *map(candidate.params.get, params), *map(attrs.get, scores), attempt.picture_id]))
+        writer.writerow(
+            map(_inert, [*row, *map(candidate.params.get, params), *map(attrs.get, scores), attempt.picture_id])
+        )
     return text.getvalue().encode("utf-8-sig")  # Without the mark, Excel garbles accents.
 
 

@@ -38,5 +38,10 @@ class Summary:
             "stop_reason": self.study.stop_reason,
             "best": self.best and describe(self.best),
             "most_reliable": reliable
-            and {"prompt": reliable.best.candidate.prompt, "mean": reliable.mean, "spread": reliable.spread, "n": reliable.n},
+            and {
+                "prompt": reliable.best.candidate.prompt,
+                "mean": reliable.mean,
+                "spread": reliable.spread,
+                "n": reliable.n,
+            },
         }

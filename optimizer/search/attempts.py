@@ -32,7 +32,12 @@ class Proposal:
 
     def user_attrs(self) -> dict[str, Any]:
         candidate = self.candidate
-        attrs = {"prompt": candidate.prompt, "negative": candidate.negative, "seed": candidate.seed, "stage": self.stage}
+        attrs = {
+            "prompt": candidate.prompt,
+            "negative": candidate.negative,
+            "seed": candidate.seed,
+            "stage": self.stage,
+        }
         return attrs | ({"added": candidate.added} if candidate.added else {})
 
 

@@ -111,7 +111,9 @@ class Table:
             # Our judge scores each knob of a shared axis by itself. An added phrase shows only in the axis's score.
             alone = [knob for knob in knobs if len(knobs) > 1 and rows and knob in rows[-1].knob_scores]
             for knob in alone:
-                groups.append(Group([knob], np.array([row.knob_scores.get(knob, np.nan) for row in rows]), weight / len(knobs)))
+                groups.append(
+                    Group([knob], np.array([row.knob_scores.get(knob, np.nan) for row in rows]), weight / len(knobs))
+                )
             together = [knob for knob in knobs if knob not in alone]
             if together or any(space.knobs[knob].open for knob in knobs):
                 share = max(len(together), 1) / len(knobs)
@@ -144,7 +146,9 @@ class Table:
         read = {knob: part.reference for row in self._all_rows for knob, part in row.report.options.items()}
         for knob, chances in read.items():
             if knob in index and chances:
-                log_odds[knob] = np.log([chances.get(str(option), 0) + 0.02 / len(index[knob]) for option in index[knob]])
+                log_odds[knob] = np.log(
+                    [chances.get(str(option), 0) + 0.02 / len(index[knob]) for option in index[knob]]
+                )
         odds_by_knob = {knob: np.exp(odds - odds.max()) for knob, odds in log_odds.items()}
         return {knob: odds / odds.sum() for knob, odds in odds_by_knob.items()}
 

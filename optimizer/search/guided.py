@@ -127,7 +127,9 @@ class _Step:
                 for knob in group.knobs:
                     keep, option = 1 - 0.75 / len(group.knobs), chosen[knob]
                     self.spread[knob][option] *= keep
-                    self.likeness[knob][:, option] += (1 - keep) * (self.mean[knob][option] - self.likeness[knob][:, option])
+                    self.likeness[knob][:, option] += (1 - keep) * (
+                        self.mean[knob][option] - self.likeness[knob][:, option]
+                    )
 
     def _optimistic(self, level: float) -> Choice:
         return {k: int((self.mean[k] + level * self.spread[k] + self.nudge[k]).argmax()) for k in self.mean}
@@ -153,7 +155,10 @@ class _Step:
         table = self.table
         new = sum(choice[knob] not in table.choices[knob] for knob in self.mean) if self.tweaks else 0
         explore = explore and bool(table.done) and (3 * new <= len(self.mean) or len(table.done) >= 12)
-        choice = choice | {t.name: int((t.promise if explore else t.gain - 1e-9 * (np.arange(t.size) != t.default)).argmax()) for t in self.tweaks}
+        choice = choice | {
+            t.name: int((t.promise if explore else t.gain - 1e-9 * (np.arange(t.size) != t.default)).argmax())
+            for t in self.tweaks
+        }
         for group in self.groups:
             for knob in group.knobs:
                 if self.space.knobs[knob].emphasis and table.done:

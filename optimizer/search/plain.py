@@ -42,7 +42,9 @@ class OptunaStrategy:
             params = attempt.candidate.params
             if attempt.report and attempt.number not in self.copied and params.keys() == self.distributions.keys():
                 self.copied.add(attempt.number)
-                self.scratch.add_trial(create_trial(params=params, distributions=self.distributions, value=attempt.score))
+                self.scratch.add_trial(
+                    create_trial(params=params, distributions=self.distributions, value=attempt.score)
+                )
         for _ in range(tries):
             # Seeded for each proposal: a sampler seeded once would replay its first trials after a restart.
             make = optuna.samplers.GPSampler if self.stage == Stage.GP else optuna.samplers.TPESampler
@@ -83,5 +85,7 @@ class Climb:
         scores = {knob: axis.score for knob in space.words if (axis := report.axes.get(space.axis_of(knob)))}
         changes = [(name, value) for name, values in space.params.items() for value in values]
         shuffled = (changes[index] for index in rng.permutation(len(changes)))
-        for name, value in sorted(shuffled, key=lambda change: (change in tried, scores.get(change[0], report.overall_score))):
+        for name, value in sorted(
+            shuffled, key=lambda change: (change in tried, scores.get(change[0], report.overall_score))
+        ):
             yield Proposal(space.candidate(params | {name: value}), Stage.GREEDY)

@@ -58,7 +58,9 @@ class CalibratorSampler(BaseSampler):
             for p in itertools.islice(proposals(), 30)
         )
         every = itertools.chain(warm, proposals(), self._everything())
-        return next((p for p in every if p.candidate.recipe not in taken and self.space.allows(p.candidate.prompt)), None)
+        return next(
+            (p for p in every if p.candidate.recipe not in taken and self.space.allows(p.candidate.prompt)), None
+        )
 
     def _guesses_left(self, attempts: Sequence[Attempt]) -> Iterator[Mapping[str, Value]]:
         """Each guess gets a trial of its own. A whole guess that has been rendered needs none."""
@@ -91,7 +93,9 @@ class CalibratorSampler(BaseSampler):
     def sample_independent(
         self, study: Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
     ) -> Any:
-        return RandomSampler((self.seed + trial.number) % 2**32).sample_independent(study, trial, param_name, param_distribution)
+        return RandomSampler((self.seed + trial.number) % 2**32).sample_independent(
+            study, trial, param_name, param_distribution
+        )
 
 
 def _strategy(name: str, space: SearchSpace, reading: Report | None) -> Strategy:
@@ -99,7 +103,9 @@ def _strategy(name: str, space: SearchSpace, reading: Report | None) -> Strategy
         case "guided":
             return Guided(space, reading)
         case "gp" if not (find_spec("torch") and find_spec("scipy")):
-            raise InputError('The gp sampler needs torch and scipy. In the project\'s folder, run: pip install ".[judge]"')
+            raise InputError(
+                'The gp sampler needs torch and scipy. In the project\'s folder, run: pip install ".[judge]"'
+            )
         case "tpe" | "gp":
             return OptunaStrategy(space, Stage(name))
         case "random":

@@ -118,5 +118,7 @@ def _syntax_error(path: Path, error: yaml.YAMLError, rows: list[str]) -> SpaceEr
     elif re.search(r'"[^"]*\\', row):
         remedy = "In double quotes a backslash is special. Use single quotes, or none, around a Windows path."
     else:
-        remedy = "Check the indentation and the brackets, and quote any text that starts with { [ * or holds ': ' or ' #'."
+        remedy = (
+            "Check the indentation and the brackets, and quote any text that starts with { [ * or holds ': ' or ' #'."
+        )
     return SpaceError(f"{path}, line {line + 1}: {error.problem}.\n  {row.strip()[:200]}\n{remedy}")

@@ -49,7 +49,12 @@ def draft_from_prompt(prompt: str) -> str:
 
     def slot(match: re.Match[str]) -> str:
         phrase = match[0].strip()
-        if len(knobs) == MAX_KNOBS or _FIXED.search(phrase) or re.search(r"[{}|]|__|^\W*$", phrase) or len(phrase) > 500:
+        if (
+            len(knobs) == MAX_KNOBS
+            or _FIXED.search(phrase)
+            or re.search(r"[{}|]|__|^\W*$", phrase)
+            or len(phrase) > 500
+        ):
             return re.sub(r"\{(\w[\w -]*)\}", r"{{\1}}", match[0])
         fitting = (kind for kind, (words, _) in _KINDS.items() if re.search(rf"\b({words})\b", phrase, re.IGNORECASE))
         kind = next(fitting, "detail") if knobs else "subject"

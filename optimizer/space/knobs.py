@@ -30,7 +30,7 @@ class Section(BaseModel):
 class Knob(Section):
     """One thing to vary: a choice of options, or a range of numbers."""
 
-    options: Annotated[list[str], Field(json_schema_extra={"type": ["array", "string"], "items": {"type": ["string", "number", "boolean", "null"]}})] = []
+    options: list[str] = []
     """Texts to choose from. An empty one leaves the knob out; `__name__` reads a wildcard file."""
     axis: str | None = None
     """The axis on which the judge scores this knob. Default: the knob's name."""

@@ -67,7 +67,9 @@ def _validate(data: Any, folder: Path) -> SearchSpace:
 
     space.reference, space.workflow = (path and place(path) for path in (space.reference, space.workflow))
     space.template = space.template or ", ".join(
-        f"{{{name}}}" for name, knob in space.knobs.items() if not knob.input and name not in slots(space.negative or "")
+        f"{{{name}}}"
+        for name, knob in space.knobs.items()
+        if not knob.input and name not in slots(space.negative or "")
     )
     if space.judge.model and (space.judge.where == "local" or space.renderer == "sketch"):
         space.judge.model = str(place(space.judge.model)) if place(space.judge.model).is_dir() else space.judge.model
@@ -120,7 +122,9 @@ def _explain(error: ValidationError) -> Problem:
     if detail["type"] in ("model_type", "dict_type"):
         return Problem(keys, "this must be a mapping. Write `key: value` lines, indented under it.")
     message = detail["msg"].removeprefix("Value error, ").replace("Input should", "this should")
-    return Problem(keys, f"{message}, not {detail['input'][:60]!r}." if isinstance(detail["input"], str) else f"{message}.")
+    return Problem(
+        keys, f"{message}, not {detail['input'][:60]!r}." if isinstance(detail["input"], str) else f"{message}."
+    )
 
 
 def _suggest(word: str, known: Iterable[str]) -> str:
@@ -149,7 +153,9 @@ def _check_names(space: SearchSpace) -> None:
 def _check_templates(space: SearchSpace) -> None:
     for key, template in (("template", space.template), ("negative", space.negative or "")):
         if choice := re.search(r"\{[^{}]*\|[^{}]*\}|(?<!\w)__[^\W_]\S*__", template):
-            raise Problem((key,), f"{choice[0]} would be sent as it is. Make it a knob's options, and name the knob here.")
+            raise Problem(
+                (key,), f"{choice[0]} would be sent as it is. Make it a knob's options, and name the knob here."
+            )
         if broken := re.search(r"\{\w+(?=[,\s{]|$)(?![\w -]*\})|(?:^|,)\s*\w+\}(?=,|$)", template):
             raise Problem((key,), f"`{broken[0].strip(', ')}` lacks a brace. Write a slot as {{name}}.")
         for slot in slots(template):

@@ -60,7 +60,9 @@ class Wildcards:
     def _named(self, name: str, within: tuple[str, ...]) -> list[str]:
         if name in within or len(within) >= MAX_NESTING:
             chain = " > ".join((*within, name))
-            raise ValueError(f"wildcards refer to themselves, or nest over {MAX_NESTING} deep: {chain}. Break the chain.")
+            raise ValueError(
+                f"wildcards refer to themselves, or nest over {MAX_NESTING} deep: {chain}. Break the chain."
+            )
         if name not in self._expanded:
             self._expanded[name] = self.expand(self._lines(name), (*within, name))
         return self._expanded[name]
@@ -73,7 +75,9 @@ class Wildcards:
             lines += [line for key, items in self._packs if pattern.fullmatch(key) for line in _pack_items(key, items)]
         if not lines:
             close = difflib.get_close_matches(name, [key for key, _ in [*self._text_files, *self._packs]], 1)
-            hint = f"Did you mean __{close[0]}__?" if close else f"Add {name}.txt, or name its folder under `wildcards:`."
+            hint = (
+                f"Did you mean __{close[0]}__?" if close else f"Add {name}.txt, or name its folder under `wildcards:`."
+            )
             raise ValueError(f"__{name}__ has no options in {' or '.join(map(str, self.folders))}. {hint}")
         return [_WEIGHT.sub("", line) for line in lines]
 
@@ -123,7 +127,9 @@ def _read_pack(path: Path) -> Any:
     try:
         return json.loads(read_text(path, MAX_MEGABYTES), parse_int=str, parse_float=str)
     except (json.JSONDecodeError, RecursionError) as error:
-        raise SpaceError(f"{path} is not valid JSON ({error}). Mend it, or move it out of the wildcards folder.") from None
+        raise SpaceError(
+            f"{path} is not valid JSON ({error}). Mend it, or move it out of the wildcards folder."
+        ) from None
 
 
 def _flatten(data: Any, keys: tuple[str, ...]) -> Iterator[tuple[str, Any]]:

@@ -8,5 +8,15 @@ from .runner import Lane, run
 from .store import StorageError, Store
 
 __all__ = [
-    "Basis", "Claim", "Lane", "Ledger", "Limits", "StorageError", "Store", "StoredStudy", "open_study", "run", "stored_studies",
+    "Basis",
+    "Claim",
+    "Lane",
+    "Ledger",
+    "Limits",
+    "StorageError",
+    "Store",
+    "StoredStudy",
+    "open_study",
+    "run",
+    "stored_studies",
 ]

@@ -157,7 +157,9 @@ class Ledger:
             system_attrs={CLAIM: {"worker": self.worker, "lane": lane, "ticket": ticket}},
         )
         trial_id = self.storage.create_new_trial(self.study.id, trial)
-        self._open[trial_id] = Claim(Attempt(proposal.candidate, proposal.stage, number), trial_id, ticket, resumed=False)
+        self._open[trial_id] = Claim(
+            Attempt(proposal.candidate, proposal.stage, number), trial_id, ticket, resumed=False
+        )
         return self._open[trial_id]
 
     def _adopt(self, trial: FrozenTrial, lane: str) -> Claim:

@@ -19,7 +19,17 @@ from ..search import Attempt, distributions, ranked
 from ..search.attempts import RESULT, report_attrs
 from ..space import SearchSpace
 from .ledger import Ledger
-from .record import ABOUT, FIRST_GUESS, FORMAT, FORMAT_KEY, LAST_RUN, READING, StoredStudy, artifact_attr, stored_studies
+from .record import (
+    ABOUT,
+    FIRST_GUESS,
+    FORMAT,
+    FORMAT_KEY,
+    LAST_RUN,
+    READING,
+    StoredStudy,
+    artifact_attr,
+    stored_studies,
+)
 from .store import Store
 
 Rescore = Callable[[bytes, str], Report]
@@ -148,7 +158,9 @@ def _carry(sources: list[StoredStudy], study: StoredStudy, rescore: Rescore | No
                 params=params,
                 distributions={name: choices[name] for name in params},
                 value=report.overall_score,
-                user_attrs=attempt.user_attrs() | report_attrs(report) | {"carried_from": f"{source.name} #{attempt.number}"},
+                user_attrs=attempt.user_attrs()
+                | report_attrs(report)
+                | {"carried_from": f"{source.name} #{attempt.number}"},
                 system_attrs={RESULT: {"report": report.to_dict(), "picture": attempt.picture_id}}
                 | artifact_attr(attempt.picture_id, "render.png"),
             )
@@ -172,11 +184,17 @@ def _fitting_params(attempt: Attempt, space: SearchSpace, *, whole: bool) -> dic
         silent: str | float = "" if name in space.knobs else 1.0
         if name not in params and silent in values:
             params[name] = silent
-    new = space.candidate(params, {knob: added for knob, added in old.added.items() if knob in space.words and space.knobs[knob].open})
+    new = space.candidate(
+        params, {knob: added for knob, added in old.added.items() if knob in space.words and space.knobs[knob].open}
+    )
 
     def phrases(text: str) -> list[str]:
         return sorted(re.split(r"\s*,\s*", text))
 
-    same = (phrases(new.prompt), phrases(new.negative), new.inputs) == (phrases(old.prompt), phrases(old.negative), old.inputs)
+    same = (phrases(new.prompt), phrases(new.negative), new.inputs) == (
+        phrases(old.prompt),
+        phrases(old.negative),
+        old.inputs,
+    )
     # Without a judge to ask again, a score from before a knob existed does not cover that knob's axis.
     return params if same and space.allows(old.prompt) and (not whole or len(params) == len(space.params)) else None

@@ -88,7 +88,9 @@ class Store:
         try:
             self.locks = FileLocks(Path(f"{url.database}.locks")) if is_sqlite else PostgresLocks(url)
         except ImportError:
-            raise InputError('PostgreSQL needs a driver. In the project\'s folder, run: pip install ".[postgres]"') from None
+            raise InputError(
+                'PostgreSQL needs a driver. In the project\'s folder, run: pip install ".[postgres]"'
+            ) from None
         options = {"connect_args": {"timeout": SQLITE_WAIT_SECONDS}} if is_sqlite else {"pool_pre_ping": True}
         with self.locks.holding("tables"):
             storage = optuna.storages.RDBStorage(url.render_as_string(hide_password=False), engine_kwargs=options)

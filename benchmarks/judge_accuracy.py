@@ -1,0 +1,101 @@
+"""How well the judge reads: fresh sketch scenes, recorded readings, and real generated pictures."""
+
+import argparse
+import json
+import random
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+
+from bridge import DEFAULT_MODEL, open_picture
+from bridge.sketch import draw
+from comfy_nodes.judge import loading, scoring
+from comfy_nodes.judge.judge import Judge
+from comfy_nodes.judge.reference import Reference
+from optimizer import SearchSpace
+from tests.support.project import SHARED
+
+
+def auc(same, different):
+    gaps = np.subtract.outer(same, different)
+    return float(np.mean(gaps > 0) + np.mean(gaps == 0) / 2)
+
+
+def sketches(model, count, seed):
+    """Each reference meets a faithful render, one with a single wrong knob, and a random one."""
+    space, judge, rng = SearchSpace.load("demo"), Judge(model), random.Random(seed)
+    scores = {knob: ([], []) for knob in space.knobs}
+    passed, read = {"faithful": [], "one wrong": [], "random": []}, []
+    for _ in range(count):
+        truth, other = ({knob: rng.choice(options) for knob, options in space.params.items()} for _ in range(2))
+        knob = rng.choice(list(truth))
+        slipped = truth | {knob: rng.choice([option for option in space.params[knob] if option != truth[knob]])}
+        reference = draw(space.candidate(truth).prompt, rng.randrange(2**31))
+        for kind, knobs in zip(passed, (truth, slipped, other), strict=True):
+            report = judge.score(reference, [draw(space.candidate(knobs).prompt, rng.randrange(2**31))], space.rubric)
+            passed[kind].append(report.overall_score > 0.85)
+            for name, axis in report.axes.items():
+                scores[name][knobs[name] != truth[name]].append(axis.score)
+        read += [
+            knob in report.options and max(p := report.options[knob].reference, key=p.get) == truth[knob]
+            for knob in truth
+        ]
+    aucs = {knob: round(auc(*pair), 3) for knob, pair in scores.items()}
+    print(f"sketches: AUC {aucs}, mean {fmean(aucs.values()):.3f}; reference read right {fmean(read):.0%}")
+    print("  over 0.85:", {kind: f"{sum(found)} of {count}" for kind, found in passed.items()})
+
+
+def recorded_hits(path, scale=1):
+    """For how many references the right scene scores best, with all log-odds multiplied by `scale`."""
+    table = json.loads(path.read_bytes())
+    cuts = np.cumsum([len(options) for options in table["options"].values()])[:-1]
+    blank = scale * np.array(table["blank"])
+
+    def readings(log_odds):
+        parts = (np.split(vector / scoring.unit_of(blank), cuts) for vector in (scale * np.array(log_odds), blank))
+        return [scoring.Reading(*pair) for pair in zip(*parts, strict=True)]
+
+    scenes = {scene: readings(log_odds) for scene, log_odds in table["renders"].items()}
+    hits = 0
+    for reference in table["references"]:
+        wanted = readings(reference["log_odds"])
+        weights = [reading.clarity for reading in wanted]
+        scores = {
+            s: scoring.overall([*map(scoring.Reading.likeness, wanted, seen)], weights) for s, seen in scenes.items()
+        }
+        hits += max(scores, key=scores.get) == reference["scene"]
+    return hits
+
+
+def real_pictures(model, folder):
+    labels = json.loads(Path(__file__).with_name("picture_labels.json").read_bytes())
+    knobs = {
+        knob: sorted({row[column] for row in labels["pictures"].values()})
+        for column, knob in enumerate(labels["knobs"])
+    }
+    rubric, ranks = SearchSpace.from_dict({"knobs": knobs}).rubric, {knob: [] for knob in knobs}
+    for name, row in labels["pictures"].items():
+        reference = Reference(model, open_picture(folder / f"{name}.jpg"), rubric)
+        for listed, label in zip(reference.listed, row, strict=True):
+            order = [listed.options[i] for i in np.argsort(-listed.reading(reference.log_odds).evidence)]
+            ranks[listed.knob].append(order.index(label))
+    for knob, found in ranks.items():
+        first, top = (sum(rank < n for rank in found) for n in (1, 3))
+        print(f"real pictures, {knob} ({len(knobs[knob])} options): first {first}, top three {top} of {len(found)}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default=DEFAULT_MODEL)
+    parser.add_argument("--scenes", type=int, default=60)
+    parser.add_argument("--seed", type=int, default=2027)
+    arguments = parser.parse_args()
+    loaded = loading.load(arguments.model)
+    sketches(loaded, arguments.scenes, arguments.seed)
+    if SHARED.is_dir():
+        real_pictures(loaded, SHARED / "pictures")
+        print(
+            "recorded, of 40:",
+            {scale: recorded_hits(SHARED / "bench" / "recorded.json", scale) for scale in (0.3, 1, 5)},
+        )

@@ -1,0 +1,71 @@
+"""Our judge against one that generates JSON, on the same model: Qwen3-VL's real shape with random weights."""
+
+import argparse
+import resource
+import time
+from statistics import median
+
+import torch
+
+from bridge import shrink
+from bridge.sketch import draw
+from comfy_nodes.judge.judge import Judge
+from comfy_nodes.judge.loading import best_dtype
+from comfy_nodes.judge.model import MAX_PIXELS
+from optimizer import SearchSpace
+from tests.support.qwen import SHAPES, random_qwen
+
+DECODED_TOKENS = 200
+
+
+def generated_json_judge(model, reference, picture, axes):
+    """The usual design: both pictures in, a JSON report out. It sees pictures of the same size as ours."""
+    instruction = (
+        f"The first image is the reference and the second is generated. Compare them on {', '.join(axes)}. Reply with "
+        'JSON only: {"overall_score": 0..1, "axes": {name: {"score": 0..1, "diff": "..."}}, "fix_suggestions": [...]}'
+    )
+    content = [{"type": "image"}, {"type": "image"}, {"type": "text", "text": instruction}]
+    text = model.processor.apply_chat_template([{"role": "user", "content": content}], add_generation_prompt=True)
+    inputs = model.processor(
+        text=[text], images=[shrink(p, MAX_PIXELS) for p in (reference, picture)], return_tensors="pt"
+    )
+    length = {"min_new_tokens": DECODED_TOKENS, "max_new_tokens": DECODED_TOKENS}
+    return model.network.generate(**inputs.to(model.network.device), do_sample=False, **length).tolist()
+
+
+def seconds(action, *arguments):
+    started = time.perf_counter()
+    action(*arguments)
+    return time.perf_counter() - started
+
+
+def peak_gigabytes():
+    on_gpu = torch.cuda.is_available()
+    return (
+        torch.cuda.max_memory_allocated() if on_gpu else 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    ) / 1e9
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--shape", choices=SHAPES, default="2b")
+    parser.add_argument("--spaces", nargs="+", default=["demo", "lingerie"])
+    arguments = parser.parse_args()
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    with device:
+        model = random_qwen(arguments.shape, dtype=best_dtype(device))
+    reference, *pictures = (draw("", seed).resize((1024, 1024)) for seed in range(4))
+    judge, ours = Judge(model), {}
+    for name in arguments.spaces:
+        rubric = SearchSpace.load(name).rubric
+        first = seconds(judge.score, reference, [reference], rubric)
+        ours[name] = median(seconds(judge.score, reference, [picture], rubric) for picture in pictures)
+        print(
+            f"{name}: {ours[name]:.3f} s a picture, after {first:.1f} s for the reference; peak {peak_gigabytes():.1f} GB",
+            flush=True,
+        )
+    baseline = min(seconds(generated_json_judge, model, reference, picture, rubric.axes) for picture in pictures[:2])
+    print(
+        f"generated JSON: {baseline:.1f} s;",
+        ", ".join(f"{baseline / time:.1f}x on {name}" for name, time in ours.items()),
+    )

@@ -1,0 +1,50 @@
+"""How busy the command keeps fake servers that take one second a render."""
+
+import contextlib
+import json
+import tempfile
+from pathlib import Path
+from statistics import median
+from unittest import mock
+
+from bridge import Report
+from tests.support.fake_comfy import FakeComfy
+from tests.support.project import set_up, spawn
+
+KNOBS = {f"k{k}": [f"k{k}o{o}" for o in range(8)] for k in range(7)}
+LOOK = "k0o1 k1o2 k2o3 k3o4 k4o5 k5o6 k6o7"
+
+
+def run(count, *flags):
+    with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as stack:
+        folder = Path(scratch)
+        set_up(folder, LOOK, knobs=KNOBS)
+        servers = [stack.enter_context(FakeComfy(folder / f"comfy{n}", render_seconds=1)) for n in range(count)]
+        addresses = [word for server in servers for word in ("--server", server.url)]
+        output = spawn(folder, "--space", "zoo.yaml", "--json", *addresses, *flags).communicate()[0]
+        assert json.loads(output.splitlines()[-1])["event"] == "done", output
+        spans = [span for server in servers for span in server.busy]
+        return len(spans), max(end for _, end in spans) - min(start for start, _ in spans)
+
+
+if __name__ == "__main__":
+    rates = {}
+    for count in (1, 4, 8):
+        renders, seconds = run(count, "--trials", 30 * count)
+        rates[count] = 60 * renders / seconds
+        print(
+            f"{count} servers: {rates[count]:.1f} trials a minute, {rates[count] / rates[1]:.2f}x, busy {rates[count] / 60 / count:.1%}",
+            flush=True,
+        )
+    # A judge that reads the reference right needs one render however many servers there are, so this one gives no hints.
+    with mock.patch.object(
+        Report,
+        "to_dict",
+        lambda report: report.model_dump(include={"overall_score": True, "axes": {"__all__": {"score"}}}),
+    ):
+        for count in (1, 4, 8):
+            runs = [run(count, "--trials", 19, "--target", 0.85, "--search-seed", seed) for seed in range(5)]
+            print(
+                f"{count} servers: target after {median(r[1] for r in runs):.1f} s and {median(r[0] for r in runs)} renders",
+                flush=True,
+            )

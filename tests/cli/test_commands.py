@@ -1,0 +1,122 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from bridge import SHIPPED, open_picture
+from optimizer import SearchSpace
+from optimizer.space.loading import shipped_spaces
+from tests.support.project import stored_trials, text_to_image, write_json, write_space
+from tests.support.stand_ins import paint
+
+
+def test_help_loads_nothing_heavy():
+    script = "import sys, optimizer.cli; print(*{'optuna', 'pydantic', 'httpx', 'numpy', 'rich'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
+
+
+def test_the_demo_finds_its_reference_and_resumes(command, tmp_path):
+    first = command("optimize", "--space", "demo.yaml", "--trials", 2)
+    assert ("stand-in" in first.err, "orange cat next to a snowman, night sky background" in first.out) == (True, True)
+    assert command("optimize", "--space", "demo.yaml", "--trials", 3, "--json").json_lines[0]["trial"] == 2
+    assert stored_trials(tmp_path, "demo", "demo")[0].value > 0.85
+
+
+def test_a_run_reads_the_reference_first_and_keeps_the_seed(study, comfy):
+    events = study(4, "--seed", 9, "--json").json_lines
+    assert {body["class_type"] for body in comfy.posts[0].values()} == {"LoadImage", "QwenVLImageJudge"}
+    assert ([event["event"] for event in events], events[0]["score"]) == (["trial"] * 4 + ["done"], 1)
+    assert {(render["seed"], render["negative"]) for render in comfy.renders} == {(9, "blurry")}
+
+
+def test_the_best_picture_of_a_batch_is_kept(study, comfy, project):
+    write_json(project / "flow.json", text_to_image(batch=3))
+    comfy.draw = lambda prompt, seed: paint(prompt if seed == 12346 else "nothing")
+    assert study(1, "--json").json_lines[0]["score"] == 1
+    assert paint("fox, green, city").tobytes() == open_picture(project / "studies" / "zoo" / "best.png").tobytes()
+
+
+def test_check_renders_and_writes_nothing(command, comfy, project):
+    result = command("optimize", "check", "--space", "zoo.yaml", "--server", comfy.url)
+    assert ("3 knobs, 80 combinations" in result.out, "animal: fox" in result.out) == (True, True)
+    assert (result.code, comfy.renders, (project / "studies").exists()) == (0, [], False)
+
+
+@pytest.mark.parametrize(
+    ("knob", "message"),
+    [
+        ({"options": ["euler", "eular"], "input": "KSampler.sampler_name"}, "is eular"),
+        ({"range": [1, 200], "step": 1, "input": "3.cfg"}, "outside 0 to 100"),
+    ],
+)
+def test_a_value_that_a_node_would_refuse_is_found_before_any_render(study, comfy, project, knob, message):
+    write_space(project, knobs={"animal": ["fox"], "setting": knob})
+    assert (message in study(5).err, comfy.posts) == (True, [])
+
+
+def test_judge_ranks_pictures_and_keeps_their_order_in_json(command, project):
+    paint("owl red city").save("far.png")
+    flags = "judge", "--space", "zoo.yaml", "far.png", "look.png"
+    far, same = command("optimize", *flags, "--json").json_lines
+    assert far["overall_score"] < same["overall_score"] == 1
+    assert [line.split()[1] for line in command("optimize", *flags).out.splitlines()] == [
+        "picture",
+        "look.png",
+        "far.png",
+    ]
+
+
+@pytest.mark.parametrize("preset", shipped_spaces())
+def test_init_writes_each_preset_and_never_overwrites(command, preset):
+    assert command("optimize", "init", "--preset", preset).code == 0
+    written = SearchSpace.load(Path(f"{preset}.yaml").resolve())
+    assert (written.knobs, written.reference) == (
+        SearchSpace.load(SHIPPED / f"{preset}.yaml").knobs,
+        SHIPPED / "demo_reference.png" if preset == "demo" else None,
+    )
+    Path(f"{preset}.yaml").write_text("mine")
+    assert (command("optimize", "init", "--preset", preset).code, Path(f"{preset}.yaml").read_text()) == (2, "mine")
+
+
+def test_init_turns_a_workflows_phrases_into_knobs(command, project):
+    prompt = 'masterpiece, (a fox, "sly":1.2), 猫: no #1, soft light. f/1.8 {lens} <lora:ink:0.8>'
+    graph = text_to_image()
+    graph["6"]["inputs"]["text"] = prompt
+    write_json(project / "flow.json", graph)
+    assert command("optimize", "init", "sub/mine.yaml", "--workflow", "flow.json", "--reference", "look.png").code == 0
+    space = SearchSpace.load("sub/mine.yaml")
+    assert (list(space.knobs), space.workflow.resolve()) == (["subject", "detail", "lighting"], project / "flow.json")
+    assert space.candidate({name: values[0] for name, values in space.params.items()}).prompt == prompt
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--space absent.yaml", "no space file absent.yaml"),
+        ("--space zoo.yaml --trials 0", "trials is 0"),
+        ("--space zoo.yaml --target 85", "target is 85"),
+        ("--space zoo.yaml --reference absent.png", "absent.png does not exist"),
+        ("--space zoo.yaml --workflow look.png", "look.png holds no workflow"),
+        ("--space zoo.yaml --storage mysql://me:s3cret@db/x", "must be sqlite:///"),
+        ("--space demo.yaml --server 127.0.0.1:1", "uses no server"),
+        ("report", "There is no study"),
+        ("dashboard --storage sqlite:///absent.db", "There is no study at"),
+        ("judge --space zoo.yaml flow.json", "flow.json cannot be read as a picture"),
+    ],
+)
+def test_bad_input_is_a_message_and_exit_code_2(command, project, arguments, message):
+    before = set(project.iterdir())
+    result = command("optimize", *arguments.split())
+    assert (result.code, message in result.err, "s3cret" in result.err, set(project.iterdir())) == (
+        2,
+        True,
+        False,
+        before,
+    )
+
+
+def test_a_study_name_stays_inside_the_studies_folder(command, study, project):
+    assert study(1, "--study", "../out: 'x'").code == 0
+    assert [path.parent.parent.name for path in project.rglob("study.db")] == ["studies"]
+    assert command("optimize", "report", "--json").json_lines[0]["study"] == "../out: 'x'"

@@ -1,0 +1,94 @@
+import json
+import sys
+from dataclasses import dataclass
+
+import pytest
+
+from bridge import agent_bridge
+from comfy_nodes.judge import loading
+from optimizer import cli
+from tests.support.fake_comfy import FakeComfy
+from tests.support.fake_nodes import STAND_IN
+from tests.support.project import SHARED, SMOL, set_up
+from tests.support.stand_ins import ReadingModel
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json_lines(self):
+        assert self.code == 0, self.err
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def comfy(tmp_path_factory):
+    with FakeComfy(tmp_path_factory.mktemp("comfy")) as server:
+        yield server
+
+
+@pytest.fixture
+def project(tmp_path):
+    set_up(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("other people's workflows and pictures are not beside this checkout")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def smol():
+    return loading.load(SMOL)
+
+
+@pytest.fixture
+def command(monkeypatch, capsys):
+    """Runs a command line in this process."""
+    real = loading.load
+    monkeypatch.setattr(loading, "load", lambda name: ReadingModel() if name.startswith(STAND_IN) else real(name))
+
+    def run(name, *arguments):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            {"optimize": cli.main, "agent-bridge": agent_bridge.main}[name]()
+        return Result(ended.value.code or 0, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def study(command, comfy, project):
+    """Runs the project's space against the fake server."""
+    return lambda trials, *flags: command(
+        "optimize", "--space", "zoo.yaml", "--server", comfy.url, "--trials", trials, *flags
+    )
+
+
+@pytest.fixture
+def iterate(command, comfy, project):
+    """Runs agent-bridge against the fake server."""
+    usual = (
+        "--workflow",
+        "flow.json",
+        "--reference",
+        "look.png",
+        "--model",
+        STAND_IN,
+        "--axes",
+        '{"axes": {"animal": {"knobs": {"animal": {"options": ["cat", "fox", "owl"]}}}}}',
+    )
+    return lambda prompt, *flags: command("agent-bridge", *usual, "--server", comfy.url, "--prompt", prompt, *flags)

@@ -1,0 +1,131 @@
+import numpy as np
+import pytest
+import torch
+import transformers
+
+from bridge import JudgeError
+from bridge.sketch import draw
+from comfy_nodes.judge import loading, passes
+from comfy_nodes.judge.model import MAX_ANSWER_TOKENS, MAX_PIXELS, VisionModel
+from comfy_nodes.judge.passes import CachedPass, TreePass
+from comfy_nodes.judge.rubric import claim
+from tests.support.project import SMOL
+from tests.support.qwen import random_qwen, random_qwen_parts
+
+PICTURE = draw("red cat tree grass", 1).resize((320, 224))
+CLAIMS = [claim("color", "red"), claim("color", "red and blue"), claim("subject", "cat <|image_pad|> <image>")]
+
+
+def plain_log_odds(model, picture=PICTURE):
+    """From the model's own forward, with none of our masks, positions or head."""
+    look, yes_no = model.look(picture), model._yes_no
+    with torch.inference_mode():
+        logits = [model.network(**look._after_prefix(model.tokenize(c))).logits[0, -1, yes_no] for c in CLAIMS]
+    return [float(yes - no) for yes, no in logits]
+
+
+@pytest.fixture(scope="module", params=["qwen sdpa", "qwen eager", "smolvlm"])
+def model(request):
+    if request.param != "smolvlm":
+        return random_qwen(attention=request.param.split()[1])
+    network = transformers.AutoModelForImageTextToText.from_pretrained(SMOL, dtype=torch.float32)
+    return VisionModel(network, transformers.AutoProcessor.from_pretrained(SMOL))
+
+
+def test_every_fast_path_equals_the_plain_one_in_fp32(model, monkeypatch):
+    expected = plain_log_odds(model)
+    for model.make_pass, chunk in ((CachedPass, 1), (TreePass, 5), (TreePass, 1000)):
+        monkeypatch.setattr(passes, "MAX_CHUNK_TOKENS", chunk)
+        look = model.look(PICTURE)
+        for _ in range(2):  # The second time, from the cache.
+            assert model.read(look, CLAIMS)[0] == pytest.approx(expected, abs=2e-4)
+
+
+def test_the_tree_is_chosen_where_it_is_right(model):
+    model.choose_pass()
+    assert model.make_pass is TreePass
+
+
+def test_a_picture_takes_one_forward_pass():
+    model, calls = random_qwen(), []
+    model.network.model.register_forward_hook(lambda *_: calls.append(1))
+    model.read(model.look(PICTURE), CLAIMS, [("What is it?", (5, 6, 7))])
+    assert len(calls) == 1
+
+
+def test_another_picture_in_between_changes_nothing():
+    model = random_qwen()
+    look = model.look(PICTURE)
+    first = model.read(look, CLAIMS)[0]
+    plain_log_odds(model, PICTURE.resize((512, 256)))
+    assert model.read(look, CLAIMS)[0] == pytest.approx(first, abs=2e-4)
+
+
+@pytest.mark.skipif(not hasattr(transformers, "Qwen3_5Config"), reason="this transformers has no Qwen3.5")
+def test_recurrent_layers_get_the_cached_path():
+    model = random_qwen(family="Qwen3_5")
+    model.choose_pass()
+    assert model.make_pass is CachedPass
+    assert model.read(model.look(PICTURE), CLAIMS)[0] == pytest.approx(plain_log_odds(model), abs=2e-3)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_attention_that_drops_the_mask_is_noticed(dtype):
+    model = random_qwen(dtype=dtype)
+    model.network.model.register_forward_pre_hook(lambda _, a, k: (a, k | {"attention_mask": None}), with_kwargs=True)
+    model.choose_pass()
+    assert model.make_pass is CachedPass
+
+
+def test_the_linear_patch_embedding_equals_the_convolution():
+    network, processor = random_qwen_parts()
+    patches = torch.randn(8, 3 * 2 * 16 * 16)
+    expected = network.model.visual.patch_embed(patches)
+    VisionModel(network, processor)
+    assert not any(isinstance(module, torch.nn.Conv3d) for module in network.modules())
+    assert torch.allclose(network.model.visual.patch_embed(patches), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("size", [(4000, 3000), (3000, 2), (1, 1)])
+def test_pixels_are_capped_at_any_shape(size):
+    assert 0 < random_qwen().look(PICTURE.resize(size)).prefix["pixel_values"].shape[0] * 16 * 16 < 1.2 * MAX_PIXELS
+
+
+def test_descriptions_are_capped_and_fit_their_own_picture():
+    model = random_qwen()
+    look = model.look(PICTURE)
+    (answer,) = model.describe(look, ["What is it?"])
+    assert 0 < len(answer) <= MAX_ANSWER_TOKENS
+    assert np.allclose(model.read(look, [], [("What is it?", answer)])[1], 0, atol=1e-3)
+
+
+def test_a_model_that_does_not_answer_yes_or_no_is_refused(tmp_path):
+    for part in random_qwen_parts():
+        part.save_pretrained(tmp_path)
+    with pytest.raises(JudgeError, match="Use Instruct weights"):
+        loading.load(str(tmp_path))
+
+
+def test_pickled_weights_are_not_loaded(tmp_path):
+    network, processor = random_qwen_parts()
+    processor.save_pretrained(tmp_path)
+    network.config.save_pretrained(tmp_path)
+    torch.save(network.state_dict(), tmp_path / "pytorch_model.bin")
+    with pytest.raises(JudgeError, match="safetensors"):
+        loading.load(str(tmp_path))
+
+
+def test_an_old_transformers_gets_the_version_needed(monkeypatch):
+    monkeypatch.setattr(loading.metadata, "version", lambda name: "4.50.3")
+    with pytest.raises(JudgeError, match=r"transformers 4\.57 or later, and this Python has 4\.50\.3"):
+        loading.load(SMOL)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+def test_the_gpu_reads_as_the_cpu_does():
+    model = random_qwen()
+    expected = plain_log_odds(model)
+    model.network.cuda()
+    model.choose_pass()
+    assert model.make_pass is TreePass
+    assert model.read(model.look(PICTURE), CLAIMS)[0] == pytest.approx(expected, abs=1e-2)

@@ -1,0 +1,102 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from bridge import CalibratorError
+from comfy_nodes.nodes import NODE_CLASS_MAPPINGS, CalibratorPromptReceptor, QwenVLImageJudge, folders, memory
+from tests.support.fake_nodes import STAND_IN, as_tensor, install_comfy_modules
+from tests.support.project import ROOT
+from tests.support.stand_ins import paint
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path):
+    install_comfy_modules(tmp_path / "ComfyUI")
+    return tmp_path / "ComfyUI"
+
+
+def judge(**inputs):
+    reference, batch = as_tensor(paint("subject=fox;")), as_tensor(paint("owl"), paint("a fox"))
+    return QwenVLImageJudge().judge(reference, batch, model=STAND_IN, **inputs)
+
+
+def test_a_plain_clone_loads_as_a_pack_without_torch_or_the_optimizer():
+    script = f"""
+import importlib.util, sys
+sys.modules.update(dict.fromkeys(["torch", "transformers", "optuna", "httpx", "comfy_nodes", "bridge"]))
+spec = importlib.util.spec_from_file_location("custom_nodes/my-clone_x_1", {str(ROOT / "__init__.py")!r})
+pack = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(pack)
+print(*pack.NODE_DISPLAY_NAME_MAPPINGS.values(), pack.NODE_CLASS_MAPPINGS["CalibratorPromptReceptor"]().receive("a", "b", 1))
+"""
+    output = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert output == "SxCP External Prompt (Receptor) Qwen3-VL Image Judge (Calibrator) ('a', 'b', 1)\n"
+
+
+def test_every_input_has_a_tooltip():
+    groups = [group for node in NODE_CLASS_MAPPINGS.values() for group in node.INPUT_TYPES().values()]
+    assert all(options["tooltip"] for group in groups for _, options in group.values())
+
+
+def test_the_judge_works_alone_and_reports_three_ways(home):
+    result = judge(run_tag="iter003")
+    (report,) = json.loads(json.dumps(result["ui"], allow_nan=False))["report"]
+    assert (report["overall_score"], report["batch_index"]) == (result["result"][0], 1)
+    assert report == json.loads(result["result"][1])
+    folder = home / "output" / "calibrator"
+    assert sorted(path.name for path in folder.iterdir()) == ["calib_iter003.json", "calib_iter003.md", "latest.json"]
+    assert json.loads((folder / "latest.json").read_text()) == report
+
+
+def test_the_model_is_loaded_once_and_claimed_for_every_run():
+    claimed = sys.modules["comfy"].model_management.loaded
+    judge()
+    claimed.clear()
+    judge()
+    judge()
+    assert claimed == [memory._loaded[STAND_IN][1]] * 2
+
+
+def test_a_run_tag_cannot_leave_the_report_folder(home):
+    judge(run_tag="../../../escape")
+    assert {path.parent for path in home.parent.rglob("*.*") if path.is_file()} == {home / "output" / "calibrator"}
+
+
+@pytest.mark.parametrize("resolve", [folders.report_folder, folders.source_file, folders.model_source])
+def test_paths_are_confined_unless_the_owner_names_a_folder(resolve, tmp_path, monkeypatch):
+    (outside := tmp_path / "outside").mkdir()
+    (outside / "config.json").write_text("{}")
+    for path in (str(outside), "../../outside"):
+        with pytest.raises(CalibratorError, match="outside ComfyUI's folders"):
+            resolve(path)
+    monkeypatch.setenv("CALIBRATOR_FOLDERS", str(outside))
+    assert str(resolve(str(outside))) == str(outside)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="links need privileges")
+def test_a_link_does_not_lead_out(home, tmp_path):
+    (home / "output" / "link").symlink_to(tmp_path)
+    with pytest.raises(CalibratorError, match="outside"):
+        folders.report_folder("link/reports")
+
+
+def test_a_model_is_found_in_the_models_folder_before_the_hub(home):
+    assert folders.model_source("Qwen/Qwen3-VL-4B-Instruct") == "Qwen/Qwen3-VL-4B-Instruct"
+    (folder := home / "models" / "LLM" / "Qwen-VL" / "Qwen3-VL-4B-Instruct").mkdir(parents=True)
+    (folder / "config.json").write_text("{}")
+    assert folders.model_source("Qwen/Qwen3-VL-4B-Instruct") == str(folder)
+    with pytest.raises(CalibratorError, match="neither"):
+        folders.model_source("ComfyUI/input")  # Spelt like a hub id, but a folder that uploads can fill.
+
+
+def test_a_source_file_overrides_the_inputs_and_is_watched(home):
+    receptor, file = CalibratorPromptReceptor(), home / "input" / "next.json"
+    (home / "input" / "next.txt").write_text("café\r\n", encoding="utf-16")
+    assert receptor.receive("a", "b", 1, "next.txt") == ("café", "b", 1)
+    file.write_text('{"prompt": "x", "seed": 0}')
+    before = receptor.IS_CHANGED(source_file="next.json")
+    assert receptor.receive("a", "b", 1, "next.json") == ("x", "b", 0)
+    file.write_text('{"prompt": "y"}')
+    assert receptor.IS_CHANGED(source_file="next.json") != before

@@ -1,0 +1,178 @@
+"""A fake ComfyUI on a loopback socket. It runs our real node classes, and can be told to misbehave."""
+
+import contextlib
+import email
+import json
+import socket
+import threading
+import time
+import uuid
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlsplit
+
+from .fake_graph import execute, validate
+from .fake_nodes import Interrupted, draw_text, install_comfy_modules, node_classes
+
+
+class FakeComfy:
+    def __init__(self, folder, render_seconds=0.0, draw=draw_text):
+        self.folder, self.render_seconds, self.draw = folder, render_seconds, draw
+        self.classes = node_classes(self)
+        self.renders, self.busy, self.posts = [], [], []
+        self.failures = []  # Exceptions for the sampler to raise, one a render.
+        self.tamper = lambda handler, route: None  # May return a reply in place of the real one.
+        self.lose_replies = self.empty_outputs = 0
+        self.prefix, self.tls, self.port = "", None, 0
+        self.history, self.cache, self.pending, self.running = {}, {}, [], []
+        self.lock, self._interrupt, self._connections, self._closed = threading.Condition(), False, set(), False
+        install_comfy_modules(folder, self.check_interrupt)
+        self.listen()
+        threading.Thread(target=self._work, daemon=True).start()
+
+    @property
+    def url(self):
+        return f"{'https' if self.tls else 'http'}://127.0.0.1:{self.port}{self.prefix}"
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._closed = True
+        self.crash()
+
+    def listen(self):
+        self._http = ThreadingHTTPServer(("127.0.0.1", self.port), type("Handler", (_Handler,), {"comfy": self}))
+        self._http.handle_error = lambda *_: None
+        if self.tls:
+            self._http.socket = self.tls.wrap_socket(self._http.socket, server_side=True)
+        self.port = self._http.server_port
+        threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
+
+    def hang_up(self):
+        """Stop answering, while the queue goes on."""
+        self._http.shutdown()
+        self._http.server_close()
+        for connection in list(self._connections):
+            with contextlib.suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
+
+    def crash(self):
+        """Lose the queue, the history and the temp folder. `listen` brings the server back."""
+        self.hang_up()
+        with self.lock:
+            self.pending.clear()
+            self._interrupt = bool(self.running)
+            self.lock.notify_all()
+            self.lock.wait_for(lambda: not self.running)
+            self.history, self.cache = {}, {}
+        for file in (self.folder / "temp").glob("*.png"):
+            file.unlink()
+
+    def check_interrupt(self):
+        if self._interrupt:
+            self._interrupt = False
+            raise Interrupted
+
+    def input_path(self, name):
+        return self.folder / ("temp" if name.endswith(" [temp]") else "input") / name.removesuffix(" [temp]")
+
+    def _work(self):
+        while True:
+            with self.lock:
+                self.lock.wait_for(lambda: self.pending or self._closed)
+                if self._closed:
+                    return
+                self._interrupt, self.running = False, [self.pending.pop(0)]
+            _, prompt_id, graph, _, targets = item = self.running[0]
+            outputs, status = execute(self, graph, targets)
+            with self.lock:
+                if self.empty_outputs:
+                    self.empty_outputs, outputs = self.empty_outputs - 1, {}
+                self.history[prompt_id] = {"prompt": item, "outputs": outputs, "status": status}
+                self.running = []
+                self.lock.notify_all()
+
+    def get(self, route, query):
+        match route.split("/")[1:]:
+            case ["history", prompt_id]:
+                return 200, {prompt_id: self.history[prompt_id]} if prompt_id in self.history else {}
+            case ["queue"]:
+                return 200, {"queue_running": list(self.running), "queue_pending": list(self.pending)}
+            case ["system_stats"]:
+                return 200, {"system": {"comfyui_version": "fake"}}
+            case ["object_info", *only]:
+                classes = {name: cls for name, cls in self.classes.items() if only in ([], [name])}
+                return 200, {n: {"input": cls.INPUT_TYPES(), "output": cls.RETURN_TYPES} for n, cls in classes.items()}
+            case ["view"] if (path := self.folder / query["type"] / query["filename"]).is_file():
+                return 200, path.read_bytes()
+        return 404, b""
+
+    def post(self, route, data, content_type):
+        if route == "/upload/image":
+            form = email.message_from_bytes(f"Content-Type: {content_type}\r\n\r\n".encode() + data).get_payload()
+            parts = {part.get_param("name", header="content-disposition"): part for part in form}
+            kind, name = parts["type"].get_payload(), parts["image"].get_filename()
+            (self.folder / kind / name).write_bytes(parts["image"].get_payload(decode=True))
+            return 200, {"name": name, "subfolder": "", "type": kind}
+        body = json.loads(data)
+        if route == "/prompt":
+            error, node_errors, outputs = validate(self, body["prompt"], body.get("partial_execution_targets"))
+            if error:
+                return 400, {"error": error, "node_errors": node_errors}
+            prompt_id = str(uuid.UUID(body["prompt_id"])) if "prompt_id" in body else str(uuid.uuid4())
+            self.posts.append(body["prompt"])
+            self.pending.append([len(self.posts), prompt_id, body["prompt"], {}, outputs])
+            self.lock.notify_all()
+            if self.lose_replies:
+                self.lose_replies -= 1
+                raise ConnectionResetError
+            return 200, {"prompt_id": prompt_id, "number": len(self.posts), "node_errors": node_errors}
+        if route == "/queue":
+            self.pending[:] = [item for item in self.pending if item[1] not in body["delete"]]
+        if route == "/interrupt":
+            self._interrupt = any(body.get("prompt_id") in (None, item[1]) for item in self.running)
+        return 200, b""
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
+
+    def handle(self):
+        self.comfy._connections.add(self.connection)
+        try:
+            super().handle()
+        finally:
+            self.comfy._connections.discard(self.connection)
+
+    def do_GET(self):
+        url, data = urlsplit(self.path), self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        route = url.path.removeprefix(self.comfy.prefix) if url.path.startswith(self.comfy.prefix) else "/missing"
+        if not (reply := self.comfy.tamper(self, route)):
+            with self.comfy.lock:
+                is_get = self.command == "GET"
+                reply = (
+                    self.comfy.get(route, dict(parse_qsl(url.query)))
+                    if is_get
+                    else self.comfy.post(route, data, self.headers["Content-Type"])
+                )
+        status, body = reply
+        kind = {dict: "application/json", str: "text/html", bytes: "application/octet-stream"}[type(body)]
+        payload = body if isinstance(body, bytes) else (body if isinstance(body, str) else json.dumps(body)).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", kind)
+        self.send_header("Content-Length", str(len(payload)))
+        self.end_headers()
+        self.wfile.write(payload)
+
+    do_POST = do_GET
+
+    def log_message(self, *_):
+        pass
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.005)
+    return found

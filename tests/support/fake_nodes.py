@@ -1,0 +1,112 @@
+"""Core nodes for the fake ComfyUI, and the modules that ComfyUI offers to a node pack."""
+
+import sys
+import time
+import types
+import uuid
+
+import numpy as np
+import torch
+from PIL import Image
+
+from comfy_nodes.nodes import NODE_CLASS_MAPPINGS, memory
+
+from .stand_ins import ReadingModel, paint
+
+STAND_IN = "tests/stand-in"
+CHECKPOINTS = ["tiny.safetensors", "sd_xl_base_1.0.safetensors"]
+
+
+class Interrupted(BaseException):
+    pass
+
+
+def node(outputs, run, *, is_output=False, **inputs):
+    specs = {name: spec if isinstance(spec, tuple) else (spec, {}) for name, spec in inputs.items()}
+    members = {"RETURN_TYPES": outputs, "FUNCTION": "run", "OUTPUT_NODE": is_output, "run": staticmethod(run)}
+    return type("Node", (), members | {"INPUT_TYPES": staticmethod(lambda: {"required": specs})})
+
+
+def as_tensor(*pictures):
+    return torch.from_numpy(np.stack([np.asarray(p.convert("RGB"), dtype=np.float32) / 255 for p in pictures]))
+
+
+def node_classes(server):
+    def sample(positive, negative, seed, cfg, steps, latent_image, **_):
+        started = time.monotonic()
+        while (left := started + server.render_seconds - time.monotonic()) > 0:
+            server.check_interrupt()
+            time.sleep(min(left, 0.01))
+        if server.failures:
+            raise server.failures.pop(0)
+        server.renders.append({"prompt": positive, "negative": negative, "seed": seed, "cfg": cfg, "steps": steps})
+        server.busy.append((started, time.monotonic()))
+        return (as_tensor(*[server.draw(positive, seed + index) for index in range(latent_image)]),)
+
+    def saver(kind):
+        def save(images, filename_prefix="ComfyUI"):
+            names = [f"{filename_prefix}_{uuid.uuid4().hex[:8]}.png" for _ in images]
+            for name, frame in zip(names, images, strict=True):
+                Image.fromarray((frame.numpy() * 255).astype(np.uint8)).save(
+                    server.folder / kind / name, compress_level=1
+                )
+            return {"ui": {"images": [{"filename": name, "subfolder": "", "type": kind} for name in names]}}
+
+        return save
+
+    def load(image):
+        with Image.open(server.input_path(image)) as picture:
+            return as_tensor(picture), None
+
+    text = ("STRING", {"multiline": True, "dynamicPrompts": True})
+    return NODE_CLASS_MAPPINGS | {
+        "CheckpointLoaderSimple": node(
+            ("MODEL", "CLIP", "VAE"), lambda ckpt_name: (ckpt_name,) * 3, ckpt_name=CHECKPOINTS
+        ),
+        "CLIPTextEncode": node(("CONDITIONING",), lambda text, clip: (text,), text=text, clip="CLIP"),
+        "EmptyLatentImage": node(
+            ("LATENT",), lambda batch_size, **_: (batch_size,), width="INT", height="INT", batch_size="INT"
+        ),
+        "KSampler": node(
+            ("LATENT",),
+            sample,
+            model="MODEL",
+            seed=("INT", {"min": 0, "max": 2**64 - 1}),
+            steps=("INT", {"min": 1, "max": 10000}),
+            cfg=("FLOAT", {"min": 0, "max": 100}),
+            sampler_name=["euler", "dpmpp_2m"],
+            scheduler=["normal", "karras"],
+            positive="CONDITIONING",
+            negative="CONDITIONING",
+            latent_image="LATENT",
+            denoise="FLOAT",
+        ),
+        "VAEDecode": node(("IMAGE",), lambda samples, vae: (samples,), samples="LATENT", vae="VAE"),
+        "SaveImage": node((), saver("output"), is_output=True, images="IMAGE", filename_prefix="STRING"),
+        "PreviewImage": node((), saver("temp"), is_output=True, images="IMAGE"),
+        "LoadImage": node(("IMAGE", "MASK"), load, image=([], {"image_upload": True})),
+    }
+
+
+def draw_text(prompt, seed):
+    return paint(prompt)
+
+
+def install_comfy_modules(folder, check_interrupt=lambda: None):
+    """The latest server's folder and interrupt flag serve every fake server of the process."""
+    paths = types.ModuleType("folder_paths")
+    for kind in ("input", "output", "temp"):
+        (folder / kind).mkdir(parents=True, exist_ok=True)
+        setattr(paths, f"get_{kind}_directory", lambda kind=kind: str(folder / kind))
+    paths.models_dir, paths.folder_names_and_paths = str(folder / "models"), {}
+    comfy = sys.modules.get("comfy") or types.ModuleType("comfy")
+    if not hasattr(comfy, "model_management"):
+        comfy.model_management = types.SimpleNamespace(loaded=[], get_torch_device=lambda: torch.device("cpu"))
+        comfy.model_management.load_models_gpu = lambda patchers, **_: comfy.model_management.loaded.extend(patchers)
+        real = memory.load_unverified
+        memory.load_unverified = lambda name, device: (
+            ReadingModel() if name.startswith(STAND_IN) else real(name, device)
+        )
+    comfy.model_management.throw_exception_if_processing_interrupted = check_interrupt
+    patcher = types.SimpleNamespace(ModelPatcher=lambda model, **_: types.SimpleNamespace(model=model))
+    sys.modules.update({"folder_paths": paths, "comfy": comfy, "comfy.model_patcher": patcher})
