@@ -117,8 +117,8 @@ class Client:
         kind = "an HTML page" if "html" in response.headers.get("content-type", "") else "no JSON"
         passing = response.status_code in (200, 500)
         raise (ServerDown if passing else SetupError)(
-            f"{self.name} answers {response.url.path} with HTTP {response.status_code} and {kind}, not as ComfyUI does. "
-            "Check the address, its https and path prefix, any proxy in between, and ComfyUI's console."
+            f"{self.name} answers {response.url.path} with HTTP {response.status_code} and {kind}, "
+            "not as ComfyUI does. Check the address with its prefix, any proxy, and ComfyUI's console."
         )
 
 

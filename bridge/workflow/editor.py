@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .graph import Graph
-from .widgets import widget_values
+from .widgets import queued_values, widget_values
 
 Node = dict[str, Any]
 _MUTED, _BYPASSED = 2, 4
@@ -19,7 +19,7 @@ def convert(document: dict[str, Any], object_info: dict[str, Any], max_nodes: in
     graph: Graph = {}
     for scope, node in _Scope(document, subgraphs, object_info).real_nodes():
         # An unknown class keeps its links, so that it is reported only if the picture needs it.
-        inputs = widget_values(node, object_info.get(node["type"], {}))
+        inputs = queued_values(node, object_info.get(node["type"], {}))
         for socket in node.get("inputs") or []:
             if (value := scope.arriving(socket.get("link"))) is not None:
                 inputs[socket["name"]] = value

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from .graph import Graph, Point, is_link, value_at
+from .graph import Graph, Point, is_link, links, value_at
 
 POSITIVE, NEGATIVE = "positive", "negative"
 
@@ -19,14 +19,15 @@ _TEXT_NAME = re.compile(
     r"|clip_[lg]|t5(xxl)?|llama|bert|mt5xl|qwen\w*"
 )
 _STRING_NAME = re.compile(rf"{_TEXT_NAME.pattern}|value|string(_?[a-z0-9])?|replace|source|on_(true|false)", re.I)
+_PROMPT_START = "<Prompt Start>"
 _INSTRUCTIONS = re.compile(r"^\W*you are (an?|the) |system[_ ]prompt|<\|im_start\|>|<prompt start>", re.IGNORECASE)
 
 
 @dataclass
 class Texts:
     points: dict[str, list[Point]] = field(default_factory=lambda: {POSITIVE: [], NEGATIVE: []})
-    by_sampler: dict[Point, set[Point]] = field(default_factory=dict)
-    """For each positive input of a sampler or guider, the texts that meet in it."""
+    by_sampler: dict[Point, dict[Point, object]] = field(default_factory=dict)
+    """For each positive input of a sampler, the texts that meet in it and their owners. One encoder is one owner."""
 
 
 def find_texts(graph: Graph, last_node: str) -> Texts:
@@ -45,10 +46,10 @@ def find_texts(graph: Graph, last_node: str) -> Texts:
             if polarity and own and own != polarity:
                 continue  # A node that carries both: only our side leads to this output.
             start = (entry or (node, name)) if own else None
-            if _TEXT_NAME.fullmatch(name) and (typed := _typed_text(graph, (node, name))):
-                (texts.points[own] if own else loose).append(typed)
+            if _TEXT_NAME.fullmatch(name) and (typed := _typed_texts(graph, (node, name))):
+                (texts.points[own] if own else loose).extend(typed if own == POSITIVE else typed[:1])
                 if own == POSITIVE and start:
-                    texts.by_sampler.setdefault(start, set()).add(typed)
+                    texts.by_sampler.setdefault(start, {}).update({p: p[0] if p == (node, name) else p for p in typed})
             elif is_link(value) and value[0] in graph:
                 waiting.append((value[0], own, start))
     # A hosted model has no conditioning: its node takes a plain prompt.
@@ -88,16 +89,24 @@ def _live_inputs(graph: Graph, node: str) -> dict[str, Any]:
     return {name: value for name, value in inputs.items() if name != off}
 
 
-def _typed_text(graph: Graph, point: Point) -> Point | None:
-    """The literal behind a text input. None where the input is a conditioning that merely has such a name."""
+def system_prefix(text: object) -> str:
+    """The instructions that some models expect in front of a prompt, where they share its text box."""
+    head, marker, _ = text.partition(_PROMPT_START) if isinstance(text, str) else ("", "", "")
+    return f"{head}{marker} " if marker else ""
+
+
+def _typed_texts(graph: Graph, point: Point) -> list[Point]:
+    """The literals behind a text input, longest first. None where it is a conditioning that merely has such a name."""
     value = value_at(graph, point)
     if not is_link(value):
-        return point if isinstance(value, str) else None
+        return [point] if isinstance(value, str) else []
     if point[1] in (POSITIVE, NEGATIVE) and "loader" not in graph[point[0]]["class_type"].lower():
-        return None
-    # Of several pieces, a system prefix or an LLM's instructions stay; the longest of the rest is the user's.
-    pieces = [piece for piece in _pieces(graph, value[0], set()) if not _INSTRUCTIONS.search(value_at(graph, piece))]
-    return max(pieces, key=lambda piece: (piece[1] == "value", len(value_at(graph, piece))), default=point)
+        return []
+    # A system prefix or an LLM's instructions stay. So does a suffix typed on a joining node, if a text box feeds it.
+    pieces = {piece: value_at(graph, piece) for piece in _pieces(graph, value[0], set())}
+    own = [p for p, text in pieces.items() if not _INSTRUCTIONS.search(text) or text.partition(_PROMPT_START)[2].strip()]
+    own = [piece for piece in own if not any(links(graph, piece[0]))] or own
+    return sorted([piece for piece in own if pieces[piece].strip()] or own[:1], key=lambda p: -len(pieces[p])) or [point]
 
 
 def _pieces(graph: Graph, node: str, visited: set[str]) -> list[Point]:

@@ -11,6 +11,13 @@ _FALLBACKS = {"INT": 0, "FLOAT": 0, "STRING": "", "BOOLEAN": False}
 VARIANTS = re.compile(r"(?<!\\)\{([^{}|]*)\|[^{}]*\}")
 
 
+def queued_values(node: dict[str, Any], definition: dict[str, Any]) -> dict[str, Any]:
+    """The values as the editor would send them."""
+    dynamic = {name for name, _, options in declared_inputs(definition) if options.get("dynamicPrompts")}
+    values = widget_values(node, definition)
+    return values | {name: _expanded(text) for name, text in values.items() if name in dynamic and isinstance(text, str)}
+
+
 def widget_values(node: dict[str, Any], definition: dict[str, Any]) -> dict[str, Any]:
     saved = node.get("widgets_values") or []
     if isinstance(saved, dict):
@@ -36,7 +43,9 @@ def declared_inputs(definition: dict[str, Any]) -> Iterator[tuple[str, Any, dict
 def _take(definition: dict[str, Any], remaining: deque[Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, kind, options in declared_inputs(definition):
         kind = options.get("widgetType", kind)
-        if options.get("forceInput") or not (kind in _WIDGET_TYPES or options.get("socketless")):
+        # A widget of a type that we do not know shows itself by saving a list, as a drawing of boxes does.
+        is_custom = options.get("socketless") or ("default" in options and remaining and isinstance(remaining[0], list))
+        if options.get("forceInput") or not (kind in _WIDGET_TYPES or is_custom):
             continue
         choices = options.get("options") or []
         first = choices[0]["key"] if choices and isinstance(choices[0], dict) else next(iter(choices), None)
@@ -44,15 +53,13 @@ def _take(definition: dict[str, Any], remaining: deque[Any], prefix: str = "") -
         controlled = options.get("control_after_generate", name in ("seed", "noise_seed"))
         if controlled and remaining and remaining[0] in _SEED_CONTROLS:
             remaining.popleft()
-        if options.get("dynamicPrompts") and isinstance(value, str):
-            value = _as_queued(value)
         yield prefix + name, {"__value__": value} if isinstance(value, list) else value
         if kind == "COMFY_DYNAMICCOMBO_V3":
             inputs = next((choice["inputs"] for choice in choices if choice["key"] == value), {})
             yield from _take({"input": inputs}, remaining, f"{prefix}{name}.")
 
 
-def _as_queued(text: str) -> str:
+def _expanded(text: str) -> str:
     """The editor strips comments and picks from `{a|b}`; the server does neither. The first choice keeps runs alike."""
     text = re.sub(r"/\*.*?\*/|//[^\n]*", "", text, flags=re.DOTALL)
     while VARIANTS.search(text):

@@ -127,7 +127,7 @@ def _unsaved_images(graph: Graph, object_info: Callable[[], dict[str, Any]]) -> 
 def _one_prompt(graph: Graph, texts: Texts) -> list[Point]:
     """All the positives, unless different texts meet in one sampler: one prompt in each would change the picture."""
     for meeting in texts.by_sampler.values():
-        if len({node for node, _ in meeting}) > 1 and len({str(value_at(graph, point)) for point in meeting}) > 1:
+        if len(set(meeting.values())) > 1 and len({str(value_at(graph, point)) for point in meeting}) > 1:
             choices = "".join(
                 f"\n  positive: {node}.{name}    # {label(graph, node)}: {str(value_at(graph, (node, name)))[:60]!r}"
                 for node, name in texts.points[POSITIVE]

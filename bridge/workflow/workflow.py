@@ -22,7 +22,7 @@ from .graph import (
     upstream,
     value_at,
 )
-from .texts import literal
+from .texts import literal, system_prefix
 from .wiring import RECEPTOR_INPUTS, Overrides, Wiring, find_wiring, ignores_negative
 
 RECEPTOR_ID, REFERENCE_ID, JUDGE_ID, PICTURE_ID = "calib_prompt", "calib_reference", "calib_judge", "calib_picture"
@@ -77,7 +77,8 @@ class Workflow:
     def prompt(self) -> str:
         """The workflow's own prompt; the longest, where encoders hold several."""
         texts = (value_at(self.graph, point) for point in self.wiring.positive)
-        return max((text for text in texts if isinstance(text, str)), key=len, default="")
+        longest = max((text for text in texts if isinstance(text, str)), key=len, default="")
+        return longest[len(system_prefix(longest)) :]
 
     @property
     def judge_id(self) -> str:
@@ -184,7 +185,9 @@ class Workflow:
     def _values(self, request: Request) -> list[tuple[list[Point], Any]]:
         wiring = self.wiring
         pairs = (wiring.positive, request.prompt), (wiring.negative, request.negative), (wiring.seed, request.seed)
-        return [(points, value) for points, value in pairs if points and value is not None]
+        given = [(points, value) for points, value in pairs if points and value is not None]
+        prefixes = [system_prefix(value_at(self.graph, points[0])) for points, _ in given]
+        return [(points, prefix + str(v) if prefix else v) for (points, v), prefix in zip(given, prefixes, strict=True)]
 
     def _copy(self, request: Request) -> Graph:
         graph = {node: body | {"inputs": dict(body["inputs"])} for node, body in self.graph.items()}

@@ -65,7 +65,7 @@ class Judge:
         for listed in reference.listed:
             wanted, seen = listed.reading(reference.log_odds), listed.reading(log_odds)
             findings.append(_compare_options(listed, wanted, seen))
-            if wanted.clarity and not wanted.nothing_fits:
+            if wanted.clarity:
                 options[listed.knob] = KnobReading(
                     reference=_named(listed, wanted), generated=_named(listed, seen), score=round(findings[-1].score, 4)
                 )
@@ -91,12 +91,12 @@ class Judge:
 
 def _compare_options(listed: Listed, wanted: Reading, seen: Reading) -> _Finding:
     score = wanted.likeness(seen)
-    if not wanted.clarity:
+    if wanted.is_flat:
         note = f"{listed.knob}: the judge cannot read it in the reference, so it does not count. Reword its options."
         return _Finding(listed.axis, score, 0, "unreadable in the reference", note=note)
     best, drawn = listed.options[wanted.evidence.argmax()], listed.options[seen.evidence.argmax()]
     if wanted.nothing_fits:
-        note = f"{listed.knob}: no option fits the reference. Add one that does, or set `open: true`."
+        note = f"{listed.knob}: no option fits the reference, so it does not count. Add one that does, or set `open: true`."
         return _Finding(listed.axis, score, 0, "no option fits the reference", note=note)
     if seen.nothing_fits:
         drawn = "something else"

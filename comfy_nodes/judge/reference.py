@@ -1,4 +1,4 @@
-"""Everything the judge learns from the reference, once: which options are in the running, and what it would call things."""
+"""What the judge learns from the reference, once: which options are in the running, and its own words for things."""
 
 import re
 from dataclasses import dataclass
@@ -50,7 +50,8 @@ class Listed:
 
     def reading(self, log_odds: dict[str, float]) -> Reading:
         subject = topic(self.axis, self.knob)
-        return Reading(np.array([log_odds[claim(subject, o)] if o else 0.0 for o in self.options]), self.blank)
+        seen = np.array([log_odds[claim(subject, option)] if option else 0.0 for option in self.options])
+        return Reading(seen, self.blank, may_be_absent="" in self.options)
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,8 @@ VERSION = 1
 
 BIAS_SHARE = 0.5  # The part of a grey picture's log-odds that is the model's taste for an option.
 RIDGE = 0.1  # A spread that is mere noise: keeps two flat readings from seeming opposite.
-HALF_CLARITY = 0.4  # The spread at which an axis counts half.
-FLAT = 0.05  # Below this spread the judge sees nothing.
+HALF_CLARITY = 0.45  # The spread at which an axis counts half.
+FLAT = 0.03  # Below this spread the judge sees nothing.
 SHARPNESS = 3.0
 TOLERATED_GAP = 0.7
 
@@ -33,6 +33,8 @@ class Reading:
 
     seen: Vector
     blank: Vector
+    may_be_absent: bool = False
+    """The knob has an empty option, so a no to all the others is a clear answer."""
 
     @property
     def evidence(self) -> Vector:
@@ -51,16 +53,19 @@ class Reading:
 
     @property
     def clarity(self) -> float:
-        change = self.seen - self.blank
-        if (change.std() if len(change) > 2 else np.abs(change).max()) < FLAT:
-            return 0.0
-        variance = float(self.profile.var())
+        variance = 0 if self.is_flat or self.nothing_fits else float(self.profile.var())
         return variance / (variance + HALF_CLARITY**2)
+
+    @property
+    def is_flat(self) -> bool:
+        """The picture moves no option more than the others."""
+        change = self.seen - self.blank
+        return not self.may_be_absent and bool((change.std() if len(change) > 2 else np.abs(change).max()) < FLAT)
 
     @property
     def nothing_fits(self) -> bool:
         """Every option gets a firm no, and none stands out."""
-        return bool(self.seen.max() < -0.8 and self.evidence.max() - np.median(self.evidence) < 0.5)
+        return bool(self.seen.max() < -1 and self.evidence.max() - np.median(self.evidence) < 0.4)
 
     def likeness(self, other: "Reading") -> float:
         """The cosine of two profiles: 1 where the same options stand out, 0 where others do."""

@@ -33,13 +33,10 @@ class Guided:
     def proposals(self, attempts: Sequence[Attempt], rng: np.random.Generator) -> Iterator[Proposal]:
         step = _Step(self.evidence.table(attempts), rng)
         choice = step.greedy()
-        if step.is_settled(choice):
-            for proposal in self.tpe.proposals(attempts, rng, tries=2):
-                for screened in step.screen(step.choice_of(proposal)):
-                    yield step.proposal(screened, Stage.TPE)
-        yield step.proposal(choice, Stage.GREEDY)
-        for neighbour in step.neighbours(choice):
-            yield step.proposal(neighbour, Stage.GREEDY)
+        if not step.is_settled(choice):
+            yield from (step.proposal(near, Stage.GREEDY) for near in step.around(choice))
+        for proposal in self.tpe.proposals(attempts, rng):
+            yield from (step.proposal(screened, Stage.TPE) for screened in step.screen(step.choice_of(proposal)))
 
 
 class _Step:
@@ -49,7 +46,7 @@ class _Step:
         self.table, self.space, self.rng = table, table.evidence.space, rng
         self.tweaks = find_tweaks(table)
         self.groups = _on_full_scale(fit(table, self.tweaks), table)
-        self.likeness, _ = words.infer(table, self.groups, rng)
+        self.likeness = words.infer(table, self.groups, rng)
         self.share = {knob: group.weight / len(group.knobs) for group in self.groups for knob in group.knobs}
         self.mean = {knob: samples.mean(0) for knob, samples in self.likeness.items()}
         self.spread = {knob: samples.std(0) for knob, samples in self.likeness.items()}
@@ -71,7 +68,7 @@ class _Step:
         options = [self._with_tweaks(bold, explore=True)]
         if self.table.done:
             options += [self._with_tweaks(self._optimistic(level), explore=level == 1) for level in (0, 0.5, 1)]
-        fresh = [next(filter(self._is_fresh, self._itself_and_neighbours(choice)), choice) for choice in options]
+        fresh = [next(filter(self._is_fresh, self.around(choice)), choice) for choice in options]
         chances = [self._chance_of_goal(choice) for choice in fresh]
         safest = int(np.argmax(chances))
         return fresh[safest] if chances[safest] > max(WORTH_A_RENDER, 1.2 * chances[0]) else fresh[0]
@@ -83,16 +80,18 @@ class _Step:
 
     def screen(self, proposed: Choice) -> Iterator[Choice]:
         """Of the changes that TPE wants in the best guess, keep those that the model does not expect to hurt.
-        Failing that, offer one at a time, the least harmful first."""
+        Failing that, offer one at a time, then ever more, the least harmful first."""
         base = self._with_tweaks(self._optimistic(0), explore=False)
         changes = {name: value for name, value in proposed.items() if value != base[name]}
         loss = {name: self.promise[name][base[name]] - self.promise[name][value] for name, value in changes.items()}
         yield base | {name: value for name, value in changes.items() if loss[name] <= 0}
-        for name in sorted(changes, key=loss.__getitem__):
-            yield base | {name: changes[name]}
+        order = sorted(changes, key=loss.__getitem__)
+        yield from (base | {name: changes[name]} for name in order)
+        yield from (base | {name: changes[name] for name in order[:count]} for count in range(2, len(order) + 1))
 
-    def neighbours(self, choice: Choice) -> Iterator[Choice]:
-        """Every choice that differs in one place, the most promising first."""
+    def around(self, choice: Choice) -> Iterator[Choice]:
+        """The choice, then every one that differs in one place, the most promising first."""
+        yield choice
         names = list(self.promise)
         losses = [self.promise[name][choice[name]] - self.promise[name] for name in names]
         starts = np.cumsum([0, *map(len, losses)])
@@ -111,10 +110,6 @@ class _Step:
 
     def choice_of(self, proposal: Proposal) -> Choice:
         return dict(zip(self.space.params, self.table.evidence.encode(proposal.candidate.params), strict=True))
-
-    def _itself_and_neighbours(self, choice: Choice) -> Iterator[Choice]:
-        yield choice
-        yield from self.neighbours(choice)
 
     def _is_fresh(self, choice: Choice) -> bool:
         return self.proposal(choice, Stage.GREEDY).candidate.recipe not in self.tried

@@ -88,6 +88,7 @@ class CalibratorSampler(BaseSampler):
             raise InputError("Every prompt of the space has been tried. Add options to go on.")
         for key, value in proposal.user_attrs().items():
             study._storage.set_trial_user_attr(trial._trial_id, key, value)
+            trial.set_user_attr(key, value)  # The copy that the caller's Trial reads.
         return proposal.candidate.params
 
     def sample_independent(

@@ -79,7 +79,7 @@ class Traits:
         )
 
 
-def infer(table: Table, groups: Sequence[Group], rng: np.random.Generator) -> tuple[dict[str, Array], Traits]:
+def infer(table: Table, groups: Sequence[Group], rng: np.random.Generator) -> dict[str, Array]:
     """Each knob's likeness as (samples, options); within a group, a row is one joint draw.
 
     Between sweeps, the judge's traits are fitted again to all knobs together.
@@ -95,7 +95,7 @@ def infer(table: Table, groups: Sequence[Group], rng: np.random.Generator) -> tu
         for model in models:
             if len(model.knobs) > 1 or sweep in (0, sweeps // 2, sweeps - 1):
                 fits[model] = model.sweep(traits, heat, keep=sweep >= sweeps - KEPT_SWEEPS)
-    return {name: samples for model in models for name, samples in model.samples().items()}, traits
+    return {name: samples for model in models for name, samples in model.samples().items()}
 
 
 class _KnobModel:

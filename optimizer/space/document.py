@@ -48,7 +48,6 @@ class Document:
             raise SpaceError(str(error)) from None
         rows = re.split("\r\n|[\r\n\x85\u2028\u2029]", text)
         try:
-            document._refuse_deep_nesting(text)
             root = yaml.compose(text, _LOADER)
             document.data = document._build(root, (), rows) if root else None
         except yaml.YAMLError as error:
@@ -62,14 +61,6 @@ class Document:
         line = next((self.lines[keys[:n]] for n in range(len(keys), -1, -1) if keys[:n] in self.lines), None)
         where = ".".join(key for key in keys if isinstance(key, str))
         return SpaceError(f"{self.source}{f', line {line}' if line else ''}: {f'{where}: ' if where else ''}{problem}")
-
-    def _refuse_deep_nesting(self, text: str) -> None:
-        """Before composing, since libyaml recurses in C and would crash."""
-        depth = 0
-        for event in yaml.parse(text, _LOADER):
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if depth > MAX_DEPTH:
-                raise Problem((), f"it nests more than {MAX_DEPTH} deep. Flatten it.")
 
     def _build(self, node: yaml.Node, keys: Keys, rows: list[str]) -> Any:
         self.lines.setdefault(keys, node.start_mark.line + 1)

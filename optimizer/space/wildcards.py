@@ -102,18 +102,20 @@ class Wildcards:
 
 
 def _join(before: str, part: str, after: str) -> str:
-    return before + part + (after.lstrip(" ") if not part and before.endswith(" ") else after)
+    """Without the doubled spaces that `a {x | y} b` or an empty choice would leave."""
+    text = before + (part.lstrip(" ") if before.endswith(" ") else part)
+    return (text.rstrip(" ") if after.startswith((" ", ",")) else text) + after
 
 
 def _variants(body: str) -> list[str]:
     picks = _PICKS.fullmatch(body)
-    choices = [_WEIGHT.sub("", choice).strip() for choice in (picks[5] if picks else body).split("|")]
+    choices = [_WEIGHT.sub("", choice) for choice in (picks[5] if picks else body).split("|")]
     if not picks:
         return choices
     fewest = int(picks[1] or 1)
     most = min(int(picks[3] or len(choices)) if picks[2] else fewest, len(choices))
     groups = (group for n in range(min(fewest, most), most + 1) for group in itertools.combinations(choices, n))
-    return [(", " if picks[4] is None else picks[4]).join(group) for group in itertools.islice(groups, MAX_OPTIONS + 1)]
+    return [(", " if picks[4] is None else picks[4]).join(map(str.strip, group)) for group in itertools.islice(groups, MAX_OPTIONS + 1)]
 
 
 def _read_lines(path: Path) -> list[str]:

@@ -58,6 +58,22 @@ def test_a_system_prefix_stays(shared):
     assert (graph["48:51"]["inputs"]["value"], graph["48:35:42"]["inputs"]["value"]) == ("fox", "dull")
 
 
+def test_a_system_prefix_in_the_prompts_own_box_stays(load):
+    graph = text_to_image()
+    graph["6"]["inputs"]["text"] = "You are an assistant. <Prompt Start> a teapot"
+    workflow = load(graph)
+    assert workflow.prompt == "a teapot"
+    assert workflow.plain(Request("fox"))["6"]["inputs"]["text"] == "You are an assistant. <Prompt Start> fox"
+
+
+def test_two_joined_texts_are_a_question(load):
+    graph = text_to_image()
+    graph["1"] = {"class_type": "StringConcatenate", "inputs": {"string_a": "cat", "string_b": "in ink"}}
+    graph["6"]["inputs"]["text"] = ["1", 0]
+    with pytest.raises(WorkflowError, match=r"positive: 1\.string_a"):
+        load(graph)
+
+
 def test_editor_only_nodes_are_seen_through(tmp_path):
     def node(number, kind, sockets=(), values=(), mode=0):
         inputs = [{"name": name, "type": type_, "link": link} for name, type_, link in sockets]

@@ -127,7 +127,7 @@ def test_the_best_of_a_batch_is_reported():
 
 
 def test_real_weights_tell_a_faithful_render_from_a_wrong_one(smol):
-    judge, asked, scene = Judge(smol), SearchSpace.load("demo.yaml").rubric, "red car flower grass"
+    judge, asked, scene = Judge(smol), SearchSpace.load("demo.yaml").rubric, "red fish flower cloudy"
     same, faithful, wrong = (
         judge.score(draw(scene, 1), [draw(text, seed)], asked)
         for text, seed in ((scene, 1), (scene, 2), (scene.replace("red", "blue"), 2))

@@ -119,7 +119,7 @@ def test_a_range_without_a_step_gets_a_round_one(ends, start):
             "aliases",
         ),
         ("a: &a [*a]", "aliases"),
-        ("a: " + "[" * 50_000, "nests more than"),
+        ("a: " + "[" * 50_000, "nesting depth"),
         ("#" * 2_000_001, "over the limit of 2 MB"),
         ("", "not a space"),
     ],
