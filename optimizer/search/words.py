@@ -20,16 +20,14 @@ Array = NDArray[Any]
 GRID = np.linspace(0, 1, 11, dtype=np.float32)
 NOISES = np.array([0.03, 0.04, 0.055, 0.08, 0.11, 0.16], dtype=np.float32)
 TRUSTS = np.linspace(0.02, 0.95, 12)
-STRICTNESSES = np.array([0.02, 0.2, 0.6])
 NOISE_PRIOR = np.exp(-2 * np.log(NOISES / 0.055) ** 2)
 TRUST_PRIOR = np.exp(-8 * (TRUSTS - 0.55) ** 2)
-STRICTNESS_PRIOR = np.array([0.6, 0.25, 0.15])
-SLIP = 0.06
+SLIP = 0.05
 IGNORED = 0.3  # The further chance of a slip where an emphasis could have been higher.
 CURVE = 0.3  # An axis is only right when all its knobs are, so its score bends below their mean.
 TYPICAL = 0.35
 SAMPLES, KEPT_SWEEPS = 256, 4
-WORK = 160  # Knob updates for one choice, in all.
+WORK = 110  # Knob updates for one choice, in all.
 
 
 def _normal(mean: float, spread: float) -> Array:
@@ -41,9 +39,8 @@ def _normalised(weights: Array) -> Array:
     return shares
 
 
-# A generous judge gives the right option nearly full marks, and a strict one anything from a half up.
-RIGHT = np.stack([_normal(0.98, 0.06), _normal(0.7, 0.2)])
-NEAR = _normal(0.62, 0.1)
+RIGHT = 0.96 * _normal(0.98, 0.06) + 0.04 * _normal(0.7, 0.2)
+NEAR = _normal(0.64, 0.08)
 POOR = 0.97 * _normal(0.25, 0.17) + 0.03 / len(GRID)
 
 
@@ -53,7 +50,6 @@ class Fit:
 
     noise: Array = field(default_factory=lambda: np.zeros(len(NOISES)))
     trust: Array = field(default_factory=lambda: np.zeros(len(TRUSTS)))
-    strictness: Array = field(default_factory=lambda: np.zeros(len(STRICTNESSES)))
 
 
 @dataclass(frozen=True)
@@ -64,7 +60,6 @@ class Traits:
     """An index into NOISES."""
     trust: float
     """The chance that the option which it suggests is the right one."""
-    strictness: float
 
     @classmethod
     def fitted(cls, fits: Collection[Fit]) -> "Traits":
@@ -75,7 +70,6 @@ class Traits:
         return cls(
             int(posterior(NOISE_PRIOR, (fit.noise for fit in fits)).argmax()),
             float(posterior(TRUST_PRIOR, (fit.trust for fit in fits)) @ TRUSTS),
-            float(posterior(STRICTNESS_PRIOR, (fit.strictness for fit in fits)) @ STRICTNESSES),
         )
 
 
@@ -112,19 +106,15 @@ class _KnobModel:
         """From (chains, trials, grid): each option's likeness if right, if wrong, and its chance of being right."""
         per_option = self.tried @ log_likelihood  # (chains, options, grid)
         likelihood = np.exp(per_option - per_option.max(-1, keepdims=True))
-        manner = np.array([1 - traits.strictness, traits.strictness], dtype=np.float32)
-        if_right, if_wrong = likelihood * (manner @ RIGHT), likelihood * self.wrong
-        prior = np.ones(self.size) if self.belief is None else np.array([traits.trust, 1 - traits.trust]) @ self.belief
-        # (chains, options, manners): the chance that this option is the right one, and is marked in this manner.
-        joint = (likelihood @ RIGHT.T) * manner * (prior / if_wrong.sum(-1))[..., None]
-        joint /= joint.sum((1, 2), keepdims=True)
-        mean = joint.mean(0)
-        generous, strict = mean.sum(0) / manner
-        fit.strictness += np.log((1 - STRICTNESSES) * generous + STRICTNESSES * strict)
-        if self.belief is not None:
-            believed, doubted = self.belief @ (mean.sum(1) / prior)
-            fit.trust += np.log(TRUSTS * believed + (1 - TRUSTS) * doubted)
-        return if_right, if_wrong, joint[..., 0] + joint[..., 1]
+        if_right, if_wrong = likelihood * RIGHT, likelihood * self.wrong
+        odds = (likelihood @ RIGHT) / if_wrong.sum(-1)
+        if self.belief is None:
+            return if_right, if_wrong, _normalised(odds)
+        prior = np.array([traits.trust, 1 - traits.trust]) @ self.belief
+        chance = _normalised(odds * prior)
+        believed, doubted = self.belief @ (chance.mean(0) / prior)
+        fit.trust += np.log(TRUSTS * believed + (1 - TRUSTS) * doubted)
+        return if_right, if_wrong, chance
 
 
 class _GroupModel:
