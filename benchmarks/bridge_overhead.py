@@ -26,7 +26,7 @@ if __name__ == "__main__":
     renderer.score(None)
     for number in range(15):
         started = time.perf_counter()
-        outcome = renderer.start(bridge.Request(f"picture {number}", seed=1), str(uuid.uuid4()))()
+        outcome = renderer.start(bridge.Request(f"picture {number}", seed=1), str(uuid.uuid4())).wait()
         total = 1000 * (time.perf_counter() - started)
         messages = client.get(f"/history/{outcome.prompt_id}")[outcome.prompt_id]["status"]["messages"]
         overheads.append(total - (messages[-1][1]["timestamp"] - messages[0][1]["timestamp"]))

@@ -61,7 +61,7 @@ if __name__ == "__main__":
         first = seconds(judge.score, reference, [reference], rubric)
         ours[name] = median(seconds(judge.score, reference, [picture], rubric) for picture in pictures)
         print(
-            f"{name}: {ours[name]:.3f} s a picture, after {first:.1f} s for the reference; peak {peak_gigabytes():.1f} GB",
+            f"{name}: {ours[name]:.3f} s a picture, {first:.1f} s for the reference; peak {peak_gigabytes():.1f} GB",
             flush=True,
         )
     baseline = min(seconds(generated_json_judge, model, reference, picture, rubric.axes) for picture in pictures[:2])

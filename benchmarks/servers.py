@@ -31,12 +31,12 @@ if __name__ == "__main__":
     rates = {}
     for count in (1, 4, 8):
         renders, seconds = run(count, "--trials", 30 * count)
-        rates[count] = 60 * renders / seconds
+        rate = rates[count] = 60 * renders / seconds
         print(
-            f"{count} servers: {rates[count]:.1f} trials a minute, {rates[count] / rates[1]:.2f}x, busy {rates[count] / 60 / count:.1%}",
+            f"{count} servers: {rate:.1f} trials a minute, {rate / rates[1]:.2f}x, busy {rate / 60 / count:.1%}",
             flush=True,
         )
-    # A judge that reads the reference right needs one render however many servers there are, so this one gives no hints.
+    # A judge that reads the reference right needs just one render, so this one gives no hints.
     with mock.patch.object(
         Report,
         "to_dict",
@@ -45,6 +45,6 @@ if __name__ == "__main__":
         for count in (1, 4, 8):
             runs = [run(count, "--trials", 19, "--target", 0.85, "--search-seed", seed) for seed in range(5)]
             print(
-                f"{count} servers: target after {median(r[1] for r in runs):.1f} s and {median(r[0] for r in runs)} renders",
+                f"{count} servers: target in {median(r[1] for r in runs):.1f} s, {median(r[0] for r in runs)} renders",
                 flush=True,
             )

@@ -57,7 +57,7 @@ def growing(folder):
             each = median(later - earlier for earlier, later in itertools.pairwise(stamps[-30:]))
             resume = timed(folder, *flags, trials + 1)[0][0]
             print(
-                f"{trials} trials: {1000 * each:.0f} ms a trial, {peak:.0f} MB, resumed and one more done in {resume:.1f} s",
+                f"{trials} trials: {1000 * each:.0f} ms a trial, {peak:.0f} MB, resumed in {resume:.1f} s",
                 flush=True,
             )
 

@@ -12,7 +12,7 @@ from comfy_nodes.report import Report, as_code_block
 from .errors import RenderError, ServerDown, SetupError, WorkflowError
 from .inputs import SHIPPED, open_reference, open_workflow
 from .judging import Brief, LocalJudge
-from .renderers import ComfyRenderer, Outcome, Renderer, SketchRenderer
+from .renderers import ComfyRenderer, Outcome, Pending, Renderer, SketchRenderer
 from .server.client import DEFAULT_SERVER, Client
 from .server.job import Waiting
 from .workflow import Overrides, Request, Workflow
@@ -34,6 +34,7 @@ __all__ = [
     "LocalJudge",
     "Outcome",
     "Overrides",
+    "Pending",
     "RenderError",
     "Renderer",
     "Report",

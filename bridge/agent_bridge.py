@@ -67,10 +67,10 @@ def run(
         renderer.score(None)
     request = bridge.Request(prompt, negative, seed, run_tag=run_tag or uuid.uuid4().hex[:8])
     try:
-        outcome = renderer.start(request, str(uuid.uuid4()))()
+        outcome = renderer.start(request, str(uuid.uuid4())).wait()
     except PassingFailure as error:
         say(f"Note: {error} Trying once more.")
-        outcome = renderer.start(request, str(uuid.uuid4()))()
+        outcome = renderer.start(request, str(uuid.uuid4())).wait()
 
     report = outcome.report.model_copy(update={"run_tag": request.run_tag})
     extras = {"_prompt_id": outcome.prompt_id}

@@ -10,7 +10,7 @@ from PIL import Image
 from comfy_nodes.judge import loading
 from comfy_nodes.judge.judge import Judge
 from comfy_nodes.judge.rubric import Rubric
-from comfy_nodes.pictures import png_bytes, shrink
+from comfy_nodes.pictures import open_picture, png_bytes, shrink
 from comfy_nodes.report import Report
 
 MAX_UPLOAD_PIXELS = 1024 * 1024
@@ -45,3 +45,7 @@ class LocalJudge:
             return self._judge.score(
                 self.brief.reference, batch, self.brief.rubric or Rubric.parse(""), prompt, run_tag
             )
+
+    def score_png(self, picture: bytes | None, prompt: str = "") -> Report:
+        """With None, the reference alone."""
+        return self.score([open_picture(picture) if picture else self.brief.reference], prompt)

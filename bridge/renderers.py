@@ -26,12 +26,18 @@ class Outcome:
     prompt_id: str = ""
 
 
+@dataclass(frozen=True)
+class Pending:
+    wait: Callable[[], Outcome]
+    cancel: Callable[[], None] = lambda: None
+
+
 class Renderer(Protocol):
     @property
     def name(self) -> str: ...
 
-    def start(self, request: Request, ticket: str, *, resumed: bool = False) -> Callable[[], Outcome]:
-        """Begin a render, and return the call that waits for it. A `resumed` ticket may be under way or done."""
+    def start(self, request: Request, ticket: str, *, resumed: bool = False) -> Pending:
+        """Begin a render. A `resumed` ticket may be under way or done."""
 
     def score(self, picture: bytes | None, prompt: str = "") -> Report:
         """Judge a picture that exists, or with None the reference alone. Nothing is rendered."""
@@ -42,15 +48,15 @@ class SketchRenderer:
     judge: LocalJudge
     name: str = "sketch"
 
-    def start(self, request: Request, ticket: str, *, resumed: bool = False) -> Callable[[], Outcome]:
+    def start(self, request: Request, ticket: str, *, resumed: bool = False) -> Pending:
         def finish() -> Outcome:
             picture = sketch.draw(request.prompt, request.seed or 0)
             return Outcome(self.judge.score([picture], request.prompt, request.run_tag), png_bytes(picture))
 
-        return finish
+        return Pending(finish)
 
     def score(self, picture: bytes | None, prompt: str = "") -> Report:
-        return self.judge.score([open_picture(picture) if picture else self.judge.brief.reference], prompt)
+        return self.judge.score_png(picture, prompt)
 
 
 @dataclass
@@ -72,7 +78,7 @@ class ComfyRenderer:
         for request in requests:
             faults.check_installed(self._graph(request, reference=""), self.client.object_info(), self.name)
 
-    def start(self, request: Request, ticket: str, *, resumed: bool = False) -> Callable[[], Outcome]:
+    def start(self, request: Request, ticket: str, *, resumed: bool = False) -> Pending:
         targets = [PICTURE_ID] if self.local else [PICTURE_ID, self.workflow.judge_id]
         job = self._start(lambda reference: self._graph(request, reference), targets, ticket, resumed=resumed)
 
@@ -86,11 +92,11 @@ class ComfyRenderer:
             report = self._report(outputs, request.run_tag)
             return Outcome(report, self._download(files[report.batch_index]), job.id)
 
-        return finish
+        return Pending(finish, job.cancel)
 
     def score(self, picture: bytes | None, prompt: str = "") -> Report:
         if self.local:
-            return SketchRenderer(self.local).score(picture, prompt)
+            return self.local.score_png(picture, prompt)
         request = Request(prompt, run_tag="stored" if picture else "reference")
 
         def build(reference: str) -> Graph:

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from .errors import ReportError, first_problem
 from .files import safe_name, write_whole
@@ -54,6 +54,21 @@ class Report(_Part):
     notes: list[str] = []
     batch_index: int = Field(default=0, ge=0)
     """Which picture of a batch is reported: the best."""
+
+    @field_validator("axes", mode="before")
+    @classmethod
+    def _scored_axes(cls, axes: Any) -> Any:
+        """An axis on which a judge failed is left out. The render is still worth its other scores."""
+        if not isinstance(axes, dict):
+            return axes
+        full = {name: axis if isinstance(axis, dict | AxisReport) else {"score": axis} for name, axis in axes.items()}
+        return {name: axis for name, axis in full.items() if dict(axis).get("score") is not None}
+
+    @field_validator("fix_suggestions", mode="before")
+    @classmethod
+    def _texts(cls, suggestions: Any) -> list[str]:
+        given = suggestions if isinstance(suggestions, list | tuple) else [suggestions]
+        return [text for text in given if isinstance(text, str)]
 
     @classmethod
     def parse(cls, data: object) -> Self:

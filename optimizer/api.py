@@ -5,7 +5,7 @@ from typing import Any
 
 import optuna
 
-from bridge import Outcome, Report
+from bridge import Outcome, Pending, Report
 
 from .space import Candidate, SearchSpace
 from .study import Lane, Limits, Store, open_study, run
@@ -45,7 +45,7 @@ def optimize(
     """
     limits = Limits(trials, target or space.target, patience, timeout)
     first = Report.parse(reading) if reading else None
-    lane = Lane("evaluate", lambda claim: lambda: Outcome(Report.parse(evaluate(claim.candidate))))
+    lane = Lane("evaluate", lambda claim: Pending(lambda: Outcome(Report.parse(evaluate(claim.candidate)))))
     with Store(storage) as store:
         ledger = open_study(store, space, read_reference=lambda: first)
         return run(ledger, [lane], limits, search_seed=search_seed, strategy=sampler)

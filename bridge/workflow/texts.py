@@ -104,9 +104,13 @@ def _typed_texts(graph: Graph, point: Point) -> list[Point]:
         return []
     # A system prefix or an LLM's instructions stay. So does a suffix typed on a joining node, if a text box feeds it.
     pieces = {piece: value_at(graph, piece) for piece in _pieces(graph, value[0], set())}
-    own = [p for p, text in pieces.items() if not _INSTRUCTIONS.search(text) or text.partition(_PROMPT_START)[2].strip()]
+    own = [
+        p for p, text in pieces.items() if not _INSTRUCTIONS.search(text) or text.partition(_PROMPT_START)[2].strip()
+    ]
     own = [piece for piece in own if not any(links(graph, piece[0]))] or own
-    return sorted([piece for piece in own if pieces[piece].strip()] or own[:1], key=lambda p: -len(pieces[p])) or [point]
+    return sorted([piece for piece in own if pieces[piece].strip()] or own[:1], key=lambda p: -len(pieces[p])) or [
+        point
+    ]
 
 
 def _pieces(graph: Graph, node: str, visited: set[str]) -> list[Point]:

@@ -15,7 +15,9 @@ def queued_values(node: dict[str, Any], definition: dict[str, Any]) -> dict[str,
     """The values as the editor would send them."""
     dynamic = {name for name, _, options in declared_inputs(definition) if options.get("dynamicPrompts")}
     values = widget_values(node, definition)
-    return values | {name: _expanded(text) for name, text in values.items() if name in dynamic and isinstance(text, str)}
+    return values | {
+        name: _expanded(text) for name, text in values.items() if name in dynamic and isinstance(text, str)
+    }
 
 
 def widget_values(node: dict[str, Any], definition: dict[str, Any]) -> dict[str, Any]:
@@ -55,7 +57,7 @@ def _take(definition: dict[str, Any], remaining: deque[Any], prefix: str = "") -
             remaining.popleft()
         yield prefix + name, {"__value__": value} if isinstance(value, list) else value
         if kind == "COMFY_DYNAMICCOMBO_V3":
-            inputs = next((choice["inputs"] for choice in choices if choice["key"] == value), {})
+            inputs: Any = next((choice["inputs"] for choice in choices if choice["key"] == value), {})
             yield from _take({"input": inputs}, remaining, f"{prefix}{name}.")
 
 

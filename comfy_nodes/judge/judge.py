@@ -96,7 +96,7 @@ def _compare_options(listed: Listed, wanted: Reading, seen: Reading) -> _Finding
         return _Finding(listed.axis, score, 0, "unreadable in the reference", note=note)
     best, drawn = listed.options[wanted.evidence.argmax()], listed.options[seen.evidence.argmax()]
     if wanted.nothing_fits:
-        note = f"{listed.knob}: no option fits the reference, so it does not count. Add one that does, or set `open: true`."
+        note = f"{listed.knob}: no option fits the reference, so it does not count. Add one that does."
         return _Finding(listed.axis, score, 0, "no option fits the reference", note=note)
     if seen.nothing_fits:
         drawn = "something else"

@@ -38,13 +38,15 @@ class Reading:
 
     @property
     def evidence(self) -> Vector:
-        return self.seen - BIAS_SHARE * self.blank
+        evidence: Vector = self.seen - BIAS_SHARE * self.blank
+        return evidence
 
     @property
     def profile(self) -> Vector:
         """The evidence around its mean. One or two options have no shape until "neither" joins them at zero."""
         evidence = self.evidence if len(self.seen) > 2 else np.append(self.evidence, 0)
-        return evidence - evidence.mean()
+        profile: Vector = evidence - evidence.mean()
+        return profile
 
     @property
     def probabilities(self) -> Vector:

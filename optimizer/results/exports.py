@@ -25,7 +25,7 @@ def export(summary: Summary, folder: Path, *, is_current: bool = True) -> Path:
     """Write the files, and return where. The study run last has `folder` itself; the others are under `earlier`."""
     makers: dict[str, Callable[[], str | bytes | None]] = {
         "best.png": lambda: _best_picture(summary),
-        "best_prompt.txt": lambda: summary.best and summary.best.candidate.prompt + "\n",
+        "best_prompt.txt": lambda: f"{summary.best.candidate.prompt}\n" if summary.best else None,
         "best_workflow.json": lambda: _best_workflow(summary),
         "trials.csv": lambda: _trials_csv(summary),
         "report.html": lambda: render_page(summary, folder),

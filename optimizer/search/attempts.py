@@ -36,7 +36,7 @@ class Proposal:
             "prompt": candidate.prompt,
             "negative": candidate.negative,
             "seed": candidate.seed,
-            "stage": self.stage,
+            "stage": str(self.stage),
         }
         return attrs | ({"added": candidate.added} if candidate.added else {})
 

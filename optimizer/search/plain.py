@@ -61,7 +61,7 @@ class Random:
 
     def proposals(self, attempts: Sequence[Attempt], rng: np.random.Generator, tries: int = 200) -> Iterator[Proposal]:
         for _ in range(tries):
-            params = {name: values[rng.integers(len(values))] for name, values in self.space.params.items()}
+            params = {name: values[int(rng.integers(len(values)))] for name, values in self.space.params.items()}
             yield Proposal(self.space.candidate(params), Stage.RANDOM)
 
 

@@ -22,12 +22,15 @@ NOISES = np.array([0.03, 0.04, 0.055, 0.08, 0.11, 0.16], dtype=np.float32)
 TRUSTS = np.linspace(0.02, 0.95, 12)
 NOISE_PRIOR = np.exp(-2 * np.log(NOISES / 0.055) ** 2)
 TRUST_PRIOR = np.exp(-8 * (TRUSTS - 0.55) ** 2)
-SLIP = 0.05
+SLIP = 0.06
 IGNORED = 0.3  # The further chance of a slip where an emphasis could have been higher.
-CURVE = 0.3  # An axis is only right when all its knobs are, so its score bends below their mean.
+CURVE = 0.2  # An axis is only right when all its knobs are, so its score bends below their mean.
 TYPICAL = 0.35
 SAMPLES, KEPT_SWEEPS = 256, 4
-WORK = 110  # Knob updates for one choice, in all.
+WORK = 150  # Knob updates for one choice, in all.
+
+# Along an axis as short as the grid, a matrix product sums several times faster than numpy's reductions do.
+_UP_TO = np.triu(np.ones((len(GRID), len(GRID)), dtype=np.float32))
 
 
 def _normal(mean: float, spread: float) -> Array:
@@ -41,7 +44,7 @@ def _normalised(weights: Array) -> Array:
 
 RIGHT = 0.96 * _normal(0.98, 0.06) + 0.04 * _normal(0.7, 0.2)
 NEAR = _normal(0.64, 0.08)
-POOR = 0.97 * _normal(0.25, 0.17) + 0.03 / len(GRID)
+POOR = 0.97 * _normal(0.2, 0.17) + 0.03 / len(GRID)
 
 
 @dataclass
@@ -105,9 +108,9 @@ class _KnobModel:
     def weigh(self, log_likelihood: Array, traits: Traits, fit: Fit) -> tuple[Array, Array, Array]:
         """From (chains, trials, grid): each option's likeness if right, if wrong, and its chance of being right."""
         per_option = self.tried @ log_likelihood  # (chains, options, grid)
-        likelihood = np.exp(per_option - per_option.max(-1, keepdims=True))
+        likelihood = np.exp(per_option - np.moveaxis(per_option, -1, 0).copy().max(0)[..., None])
         if_right, if_wrong = likelihood * RIGHT, likelihood * self.wrong
-        odds = (likelihood @ RIGHT) / if_wrong.sum(-1)
+        odds = (likelihood @ RIGHT) / (if_wrong @ _UP_TO[:, -1])
         if self.belief is None:
             return if_right, if_wrong, _normalised(odds)
         prior = np.array([traits.trust, 1 - traits.trust]) @ self.belief
@@ -195,6 +198,6 @@ def _score_table(scores: Floats, slips: Mapping[str, Floats], *, is_axis: bool) 
 
 def _draw(weights: Array, rng: np.random.Generator) -> Array:
     """One index along the last axis, in proportion to the weights."""
-    steps = weights.cumsum(-1)
-    drawn: Array = (steps[..., :-1] < rng.random((*steps.shape[:-1], 1), dtype=np.float32) * steps[..., -1:]).sum(-1)
+    steps = weights @ _UP_TO if weights.shape[-1] == len(GRID) else weights.cumsum(-1)
+    drawn: Array = (steps >= rng.random((*steps.shape[:-1], 1), dtype=np.float32) * steps[..., -1:]).argmax(-1)
     return drawn

@@ -31,7 +31,8 @@ _KINDS = {
 }
 # Nothing that a judge could see, or something that the workflow depends on.
 _FIXED = re.compile(
-    r"<\w+:|embedding:|\bBREAK\b|(?i:masterpiece|quality|score_\d|\b\d+k\b|highres|absurdres|(highly|ultra)[ -]detailed)"
+    r"<\w+:|embedding:|\bBREAK\b"
+    r"|(?i:masterpiece|quality|score_\d|\b\d+k\b|highres|absurdres|(highly|ultra)[ -]detailed)"
 )
 _PHRASE = re.compile(r"(?:\([^()]*\)|<[^<>]*>|\.(?=\S)|[^,.\n\uff0c\u3002])+")
 

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from bridge import SHIPPED, InputError
 
 from .document import Document, Keys, Problem, SpaceError
-from .knobs import AxisSettings, JudgeSettings, Knob, WiringSettings, as_list
+from .knobs import AxisSettings, JudgeSettings, Knob, Section, WiringSettings, as_list
 from .space import MAX_KNOBS, SearchSpace, Value
 from .wildcards import Wildcards
 from .wording import forbidden_word, slots
@@ -20,7 +20,12 @@ from .wording import forbidden_word, slots
 __all__ = ["Document", "build", "load", "shipped_spaces"]
 
 MAX_MEGABYTES = 2
-_SECTIONS = {"knobs": Knob, "axes": AxisSettings, "judge": JudgeSettings, "wiring": WiringSettings}
+_SECTIONS: dict[str, type[Section]] = {
+    "knobs": Knob,
+    "axes": AxisSettings,
+    "judge": JudgeSettings,
+    "wiring": WiringSettings,
+}
 _QUOTE_IT = "YAML reads text that starts with { or [, or holds ': ', as a structure. Put it in quotes."
 
 

@@ -106,7 +106,7 @@ class SearchSpace(Section):
     def params(self) -> dict[str, Sequence[Value]]:
         """Every param of a trial, with the values that it can take."""
         weights = {emphasis_param(name): knob.weights for name, knob in self.knobs.items() if knob.emphasis}
-        return {name: knob.values for name, knob in self.knobs.items()} | weights
+        return {**{name: knob.values for name, knob in self.knobs.items()}, **weights}
 
     @property
     def size(self) -> int:

@@ -7,13 +7,14 @@ and cannot stop at a limit.
 import difflib
 import itertools
 import json
+import os
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from bridge import read_text
+from bridge import InputError, read_text
 
 from .document import Document, SpaceError
 
@@ -21,6 +22,7 @@ MAX_OPTIONS = 10_000
 MAX_OPTION_LENGTH = 2000
 MAX_NESTING = 16
 MAX_MEGABYTES = 20
+MAX_FILES = 50_000
 
 _WILDCARD = re.compile(r"__[~@!]?([^\s_{}|,][^{}|,\n]*?)__")
 _INNERMOST_VARIANT = re.compile(r"(?<!\\)\{([^{}]*(?:\||\$\$)[^{}]*)\}")
@@ -72,33 +74,45 @@ class Wildcards:
         pattern = re.compile(".*".join(parts).replace(".*/", "(.*/)?"), re.IGNORECASE)
         lines = [line for key, path in self._text_files if pattern.fullmatch(key) for line in _read_lines(path)]
         if "*" in name or not lines:
-            lines += [line for key, items in self._packs if pattern.fullmatch(key) for line in _pack_items(key, items)]
+            packs, unreadable = self._packs
+            lines += [line for key, items in packs if pattern.fullmatch(key) for line in _pack_items(key, items)]
+            if unreadable and ("*" in name or not lines):  # Only then may it have held what is asked for.
+                raise unreadable[0]
         if not lines:
-            close = difflib.get_close_matches(name, [key for key, _ in [*self._text_files, *self._packs]], 1)
-            hint = (
-                f"Did you mean __{close[0]}__?" if close else f"Add {name}.txt, or name its folder under `wildcards:`."
-            )
+            close = difflib.get_close_matches(name, [key for key, _ in [*self._text_files, *self._packs[0]]], 1)
+            hint = f"Did you mean __{close[0]}__?" if close else f"Add {name}.txt, or its folder to `wildcards:`."
             raise ValueError(f"__{name}__ has no options in {' or '.join(map(str, self.folders))}. {hint}")
         return [_WEIGHT.sub("", line) for line in lines]
 
-    def _files(self, *suffixes: str) -> Iterator[tuple[Path, Path]]:
+    @cached_property
+    def _files(self) -> list[tuple[Path, Path]]:
+        """Each file, relative to its folder and in full."""
+        found = []
         for folder in self.folders:
-            for path in sorted(folder.rglob("*")):
-                if path.suffix.lower() in suffixes and not path.name.startswith(".") and path.is_file():
-                    yield path.relative_to(folder), path
+            for parent, children, names in os.walk(folder):
+                children[:] = [child for child in children if not child.startswith(".") and child != "studies"]
+                found += [(folder, Path(parent, name)) for name in names if not name.startswith(".")]
+                if len(found) > MAX_FILES:
+                    raise ValueError(f"{folder} holds over {MAX_FILES:,} files. Name a smaller one under `wildcards:`.")
+        return [(path.relative_to(folder), path) for folder, path in sorted(found)]
 
     @cached_property
     def _text_files(self) -> list[tuple[str, Path]]:
-        return [(relative.with_suffix("").as_posix(), path) for relative, path in self._files(".txt")]
+        return [(name.with_suffix("").as_posix(), path) for name, path in self._files if name.suffix.lower() == ".txt"]
 
     @cached_property
-    def _packs(self) -> list[tuple[str, Any]]:
+    def _packs(self) -> tuple[list[tuple[str, Any]], list[InputError]]:
         """A pack's names are its folder and its nested keys. The file's own name counts only for a bare list."""
         found: list[tuple[str, Any]] = []
-        for relative, path in self._files(".yaml", ".yml", ".json"):
-            data = _read_pack(path)
-            found += _flatten(data, relative.parts[:-1] if isinstance(data, dict) else relative.with_suffix("").parts)
-        return found
+        unreadable = []
+        for name, path in self._files:
+            try:
+                data = _read_pack(path) if name.suffix.lower() in (".yaml", ".yml", ".json") else None
+            except InputError as error:
+                unreadable.append(error)
+            else:
+                found += _flatten(data, name.parts[:-1] if isinstance(data, dict) else name.with_suffix("").parts)
+        return found, unreadable
 
 
 def _join(before: str, part: str, after: str) -> str:
@@ -115,7 +129,10 @@ def _variants(body: str) -> list[str]:
     fewest = int(picks[1] or 1)
     most = min(int(picks[3] or len(choices)) if picks[2] else fewest, len(choices))
     groups = (group for n in range(min(fewest, most), most + 1) for group in itertools.combinations(choices, n))
-    return [(", " if picks[4] is None else picks[4]).join(map(str.strip, group)) for group in itertools.islice(groups, MAX_OPTIONS + 1)]
+    return [
+        (", " if picks[4] is None else picks[4]).join(map(str.strip, group))
+        for group in itertools.islice(groups, MAX_OPTIONS + 1)
+    ]
 
 
 def _read_lines(path: Path) -> list[str]:

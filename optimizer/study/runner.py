@@ -11,7 +11,7 @@ from typing import TypeVar
 
 import optuna
 
-from bridge import JudgeError, Outcome, RenderError, ServerDown, SetupError
+from bridge import JudgeError, Outcome, Pending, RenderError, ServerDown, SetupError
 
 from ..search import Attempt, CalibratorSampler, Proposal
 from .ledger import Claim, Idle, Ledger
@@ -20,6 +20,7 @@ from .record import FIRST_GUESS, STOP_KEY
 
 T = TypeVar("T")
 MAX_FAILURES_IN_A_ROW = 3
+MAX_OUTAGES_IN_A_ROW = 4
 OUTAGE_SECONDS = 60.0
 
 log = logging.getLogger(__name__)
@@ -28,8 +29,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Lane:
     name: str
-    start: Callable[[Claim], Callable[[], Outcome]]
-    """Begins a render, and returns the call that waits for it."""
+    start: Callable[[Claim], Pending]
     probe: Callable[[], object] = lambda: None
     """Raises ServerDown while the server is away."""
     is_spare: bool = False
@@ -52,6 +52,7 @@ def run(
     sampler = CalibratorSampler(space, seed=search_seed, strategy=strategy, reading=study.reading)
     sampler.warm_starts += filter(None, [study.attrs.get(FIRST_GUESS)])
     crew = _Crew(ledger, sampler, limits, list(lanes), on_trial, stop or threading.Event())
+    ledger.storage.set_study_user_attr(study.id, STOP_KEY, "")
     reason = "of an error"
     try:
         with ledger.working():
@@ -112,7 +113,7 @@ class _Crew:
 
     def _work(self, lane: Lane) -> None:
         kept: list[Claim] = []
-        streak = 0
+        streak = outages = 0
         while not (self.reason or self.stop.is_set()) and lane in self.lanes:
             claim = self._claim(lane)
             if isinstance(claim, Idle):
@@ -122,16 +123,15 @@ class _Crew:
             if claim.attempt.report:
                 self._complete([claim])
                 continue
-            # The last trial's bookkeeping waits until the server has its next render.
-            wait = _attempt(partial(lane.start, claim))
-            self._complete(kept)
-            outcome = wait if isinstance(wait, Exception) else _attempt(wait)
+            outcome = self._render(lane, claim, kept)
             if isinstance(outcome, Outcome):
                 kept.append(self.ledger.keep(claim, outcome))
-                streak = 0
+                streak = outages = 0
             elif isinstance(outcome, ServerDown):
                 self.down_since.setdefault(lane.name, time.monotonic())
                 self.ledger.release(claim)
+                if (outages := outages + 1) == MAX_OUTAGES_IN_A_ROW:  # Our own render may be what brings it down.
+                    raise outcome
                 self._await_return(lane, outcome)
             elif isinstance(outcome, SetupError | JudgeError):
                 self.ledger.release(claim)
@@ -139,6 +139,17 @@ class _Crew:
             else:
                 streak += 1
                 self._fail(claim, outcome, last=streak == MAX_FAILURES_IN_A_ROW)
+
+    def _render(self, lane: Lane, claim: Claim, kept: list[Claim]) -> Outcome | Exception:
+        """The last trial's bookkeeping is done while the server works on this one."""
+        pending = _attempt(partial(lane.start, claim))
+        try:
+            self._complete(kept)
+        except KeyboardInterrupt:
+            if isinstance(pending, Pending):
+                pending.cancel()
+            raise
+        return _attempt(pending.wait) if isinstance(pending, Pending) else pending
 
     def _claim(self, lane: Lane) -> Claim | Idle:
         timed_out = self.limits.timeout and time.monotonic() - self.started >= self.limits.timeout

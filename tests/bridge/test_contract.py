@@ -45,7 +45,7 @@ def finished(client, prompt_id):
 def test_a_prompt_becomes_a_picture_and_a_report_and_only_the_judge_runs_again(renderer, client):
     request = bridge.Request("red cat", "dull", 2**64 - 1, {"KSampler.cfg": 4}, "first")
     renderer.check(request)
-    first, second = (renderer.start(request, str(uuid.uuid4()))() for _ in range(2))
+    first, second = (renderer.start(request, str(uuid.uuid4())).wait() for _ in range(2))
     assert (first.report.run_tag, first.report.prompt_used, len(first.report.axes)) == ("first", "red cat", 4)
     assert first.report == second.report
     assert bridge.open_picture(first.picture) == bridge.open_picture(second.picture)
@@ -83,7 +83,7 @@ def test_a_finished_ticket_is_collected_not_queued_again(renderer, client):
     request, ticket = bridge.Request("green fish", run_tag="once"), str(uuid.uuid4())
     renderer.start(request, ticket)
     entry = finished(client, ticket)
-    assert renderer.start(request, ticket, resumed=True)().report.prompt_used == "green fish"
+    assert renderer.start(request, ticket, resumed=True).wait().report.prompt_used == "green fish"
     assert finished(client, ticket)["status"] == entry["status"]
 
 

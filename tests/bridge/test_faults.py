@@ -85,6 +85,13 @@ def test_a_server_that_stays_away_ends_the_run_with_its_trial_kept(study, comfy,
     assert len(comfy.renders) == len(stored_trials(project)) == 3
 
 
+def test_a_server_that_answers_but_never_takes_a_render_ends_the_run(study, comfy, monkeypatch):
+    monkeypatch.setattr(runner, "MAX_OUTAGES_IN_A_ROW", 2)
+    comfy.tamper = lambda _, route: route == "/prompt" and comfy.posts and (500, b"Server got itself in trouble")
+    result = study(3)
+    assert (result.code, "HTTP 500 and no JSON" in result.err) == (1, True)
+
+
 def test_a_missing_pack_names_both_remedies_and_local_judging_needs_none(study, comfy, project):
     del comfy.classes["QwenVLImageJudge"], comfy.classes["CalibratorPromptReceptor"]
     assert "custom_nodes folder and restart it, or set `judge: {where: local}`" in study(3).err
@@ -165,7 +172,7 @@ def test_ctrl_c_cancels_only_our_own_prompt(comfy, project, others_first):
     brief = bridge.Brief(bridge.open_picture(project / "look.png"))
     renderer = bridge.ComfyRenderer(client, bridge.Workflow.load(project / "flow.json", dict), brief)
     theirs = client.queue_prompt({"prompt": text_to_image()}) if others_first else None
-    wait = renderer.start(bridge.Request("fox"), str(uuid.uuid4()))
+    wait = renderer.start(bridge.Request("fox"), str(uuid.uuid4())).wait
     theirs = theirs or client.queue_prompt({"prompt": text_to_image()})
     wait_until(lambda: comfy.running)
     renderer.waiting.stop.set()
@@ -194,8 +201,8 @@ def test_credentials_are_sent_and_never_shown_or_stored(command, study, comfy, p
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
 def test_https_is_verified(iterate, comfy, monkeypatch):
-    make = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(make.split(), check=True, capture_output=True)
+    make = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=test"
+    subprocess.run([*make.split(), "-addext", "subjectAltName=IP:127.0.0.1"], check=True, capture_output=True)
     comfy.hang_up()
     comfy.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     comfy.tls.load_cert_chain("cert.pem", "key.pem")

@@ -29,7 +29,8 @@ sys.modules.update(dict.fromkeys(["torch", "transformers", "optuna", "httpx", "c
 spec = importlib.util.spec_from_file_location("custom_nodes/my-clone_x_1", {str(ROOT / "__init__.py")!r})
 pack = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(pack)
-print(*pack.NODE_DISPLAY_NAME_MAPPINGS.values(), pack.NODE_CLASS_MAPPINGS["CalibratorPromptReceptor"]().receive("a", "b", 1))
+receptor = pack.NODE_CLASS_MAPPINGS["CalibratorPromptReceptor"]()
+print(*pack.NODE_DISPLAY_NAME_MAPPINGS.values(), receptor.receive("a", "b", 1))
 """
     output = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert output == "SxCP External Prompt (Receptor) Qwen3-VL Image Judge (Calibrator) ('a', 'b', 1)\n"

@@ -53,3 +53,10 @@ def test_bad_wildcards_are_explained(options, tmp_path, given, message):
     (tmp_path / "secret.txt").write_text("hidden")
     with pytest.raises(SpaceError, match=f"knobs.k: .*{message}"):
         options(given)
+
+
+def test_a_broken_pack_matters_only_where_it_could(options, tmp_path):
+    (tmp_path / "wildcards" / "broken.yaml").write_text("a: [")
+    assert options("__pets__") == ["cat", "1.10"]
+    with pytest.raises(SpaceError, match=r"broken\.yaml, line 1"):
+        options("__pet*__")

@@ -38,7 +38,7 @@ def test_in_memory_nothing_is_written_and_trials_hold_the_contract(tmp_path):
         {"overall_score": float("nan")},
         {"overall_score": 7},
         {"overall_score": True},
-        {"overall_score": 1, "axes": {"a0": {}}},
+        {"overall_score": 1, "axes": {"a0": {"score": -1}}},
     ],
 )
 def test_a_failed_judge_is_never_a_score(bad):
@@ -46,6 +46,12 @@ def test_a_failed_judge_is_never_a_score(bad):
     study = optimize(WORLD.space(), lambda candidate: answers.pop() if answers else WORLD(candidate), 2)
     assert [trial.state for trial in study.trials] == [TrialState.FAIL, TrialState.COMPLETE, TrialState.COMPLETE]
     assert "no usable score" in study.trials[0].user_attrs["error"]
+
+
+def test_a_sloppy_report_keeps_what_is_usable():
+    report = {"overall_score": 0.5, "axes": {"a0": 0.4, "a1": {"score": None}}, "fix_suggestions": [None, "x"]}
+    attrs = optimize(WORLD.space(), lambda _: report, 1).trials[0].user_attrs
+    assert (attrs["score_a0"], "score_a1" in attrs, attrs["fix_suggestions"]) == (0.4, False, ["x"])
 
 
 def test_a_prompt_that_keeps_failing_is_passed_over_and_a_broken_function_is_raised():
