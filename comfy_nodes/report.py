@@ -2,6 +2,7 @@
 
 import json
 import re
+import textwrap
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -90,7 +91,7 @@ class Report(_Part):
         ]
 
     def to_markdown(self) -> str:
-        return as_code_block("\n".join([*self.lines(), "", f"prompt: {self.prompt_used}"]))
+        return as_code_block([f"prompt: {self.prompt_used}", "", *self.lines()])
 
     def write(self, folder: Path) -> Path:
         """Write `calib_<run_tag>.json`, its `.md` twin and `latest.json`, and return the first."""
@@ -102,7 +103,8 @@ class Report(_Part):
         return path
 
 
-def as_code_block(text: str) -> str:
-    """Markdown that shows `text` as it is, whatever it holds."""
+def as_code_block(lines: list[str]) -> str:
+    """Markdown that shows the lines as text, whatever they hold. Viewers do not wrap a code block, so we do."""
+    text = "\n".join(textwrap.fill(line, 76, subsequent_indent="      ") for line in lines)
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}\n{text}\n{fence}\n"

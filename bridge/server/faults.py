@@ -69,7 +69,8 @@ def failure(entry: dict[str, Any], graph: Graph) -> RenderError | None:
             "such as Qwen/Qwen3-VL-2B-Instruct."
         )
     message = str(data.get("exception_message", "")).strip()[:1000]
-    return RenderError(f"{where} failed with {data.get('exception_type')}: {message}\nSee ComfyUI's console for more.")
+    kind = str(data.get("exception_type")).rpartition(".")[2]
+    return RenderError(f"{where} failed with {kind}: {message}\nSee ComfyUI's console for more.")
 
 
 def _missing_nodes(classes: set[str], server: str) -> SetupError:

@@ -42,19 +42,20 @@ class VisionModel:
         self._yes_no = [self._encode(space + word)[0] for word in ("Yes", "No")]
         self._lower_case = [self._encode(space + word)[0] for word in ("yes", "no")]
         _flatten_patch_embedding(network)
+        if hasattr(processor.image_processor, "do_image_splitting"):  # transformers 4.57 ignores it as an argument.
+            processor.image_processor.do_image_splitting = False
 
     def look(self, picture: Image.Image) -> PlainPass:
         """Prepare a picture. The model reads it with the first questions, and only then."""
-        size = (max(picture.width, picture.height // MAX_ASPECT), max(picture.height, picture.width // MAX_ASPECT))
+        least = max(*picture.size, 32 * MAX_ASPECT) // MAX_ASPECT
+        size = max(picture.width, least), max(picture.height, least)
         if size != picture.size:
             picture = ImageOps.pad(picture, size, color="grey")
-        tiles = {"do_image_splitting": False} if hasattr(self.processor.image_processor, "do_image_splitting") else {}
         inputs = self.processor(
             text=[self._opening],
             images=[shrink(picture, MAX_PIXELS)],
             add_special_tokens=False,
             return_tensors="pt",
-            **tiles,
         )
         weight = self.network.get_output_embeddings().weight
         return self.make_pass(self.network.model, dict(inputs.to(device=weight.device, dtype=weight.dtype)))

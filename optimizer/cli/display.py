@@ -27,7 +27,7 @@ def open_display(
 ) -> Iterator[Callable[[Attempt], None]]:
     """Yields the function to call with each finished trial."""
     if earlier:
-        say(f"Resuming {name}, which holds {len(earlier)} finished trials.")
+        say(f"Resuming {name}, which holds {_trials(len(earlier))}.")
     is_live = sys.stdout.isatty() and not as_json
     best, console = next(iter(ranked(earlier)), None), Console(highlight=False)
     columns = BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), TextColumn("left")
@@ -56,6 +56,10 @@ def open_display(
         live.stop()
 
 
+def _trials(count: int) -> str:
+    return f"{count} finished trial{'s' * (count != 1)}"
+
+
 def _axis_bars(best: Attempt | None) -> Table:
     table = Table.grid(padding=(0, 2))
     if best and best.report:
@@ -77,7 +81,7 @@ def print_summary(summary: Summary, folder: Path, *, as_json: bool) -> None:
         print(json.dumps({"event": "done", **summary.to_dict(), "folder": str(folder)}))
         return
     stopped = f" It stopped because {study.stop_reason}." if study.stop_reason else ""
-    lines = ["", f"The study {study.name} holds {len(summary.attempts)} trials.{stopped}"]
+    lines = ["", f"The study {study.name} holds {_trials(len(summary.attempts))}.{stopped}"]
     if best and best.report:
         candidate = best.candidate
         lines += [

@@ -40,6 +40,8 @@ def write_space(
         _path_line("reference", reference, file, "look.png", "the picture to match"),
         _path_line("workflow", workflow, file, "workflow.json", "default: workflow_api.json, or the shipped SDXL one"),
     ]
+    if "\njudge:" not in body:
+        head.append(f"# judge: {{model: {bridge.DEFAULT_MODEL}}}  # on a card under 12 GB, use the 2B model")
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         with file.open("x", encoding="utf-8") as opened:

@@ -91,7 +91,7 @@ class Rig:
         }
 
     def read_reference(self) -> bridge.Report:
-        log.info("The judge (%s) is reading the reference. The first time, it downloads its model.", self.model)
+        log.info("The judge (%s) is reading the reference. Its first use downloads it.", self.model)
         reading = self.renderers[0].score(None)
         for note in reading.notes:
             log.warning("%s", note)

@@ -1,7 +1,6 @@
 """The `report` and `dashboard` commands."""
 
 import contextlib
-import re
 import webbrowser
 from collections.abc import Iterator
 from pathlib import Path
@@ -57,7 +56,7 @@ def _find(
         family = [other for other in every if other.about["family"] == study.about["family"]]
         others = [key for key, other in numbered.items() if other in family and other is not study]
         beside = f" Beside it, for --study: {', '.join(others)}." if others else ""
-        say(re.sub(" +", " ", f"Showing the study {study.name}. {study.about['reason']}{beside}"))
+        say(f"Showing the study {study.name}. {study.about['reason']}".rstrip() + beside)
         if storage:
             place = Place.of(study.about["family"], storage, artifacts)
             store.artifacts = place.store.artifacts

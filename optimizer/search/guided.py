@@ -64,7 +64,7 @@ class _Step:
 
     def greedy(self) -> Choice:
         """Explore every unsettled axis, unless a safer choice has a fair chance of being the picture we want."""
-        bold = self._boldest()
+        bold = self._boldest() if self.tried else self._optimistic(0)
         options = [self._with_tweaks(bold, explore=True)]
         if self.table.done:
             options += [self._with_tweaks(self._optimistic(level), explore=level == 1) for level in (0, 0.5, 1)]

@@ -113,11 +113,16 @@ class _KnobModel:
         odds = (likelihood @ RIGHT) / (if_wrong @ _UP_TO[:, -1])
         if self.belief is None:
             return if_right, if_wrong, _normalised(odds)
-        prior = np.array([traits.trust, 1 - traits.trust]) @ self.belief
+        prior = np.array([hit := self._hit_rate(traits.trust), 1 - hit]) @ self.belief
         chance = _normalised(odds * prior)
         believed, doubted = self.belief @ (chance.mean(0) / prior)
-        fit.trust += np.log(TRUSTS * believed + (1 - TRUSTS) * doubted)
+        fit.trust += np.log(doubted + self._hit_rate(TRUSTS) * (believed - doubted))
         return if_right, if_wrong, chance
+
+    def _hit_rate(self, trust: Any) -> Any:
+        """Trust is the rate on a list of eight or more. On a shorter one, the same judge is right more often."""
+        odds = trust / (1 - trust) * max(1, 7 / (self.size - 1))
+        return odds / (1 + odds)
 
 
 class _GroupModel:

@@ -66,7 +66,7 @@ def draft_from_prompt(prompt: str) -> str:
         knobs[name] = list(dict.fromkeys([phrase, *alternatives, *([""] if knobs else [])]))
         return match[0].replace(phrase, f"{{{name}}}")
 
-    template = _PHRASE.sub(slot, prompt).strip()
+    template = re.sub(r",(\s*,)+", ",", _PHRASE.sub(slot, prompt)).strip(", \n")
     lines = [f"template: {_quoted(template)}", "# target: 0.85  # stop searching at this score", "", "knobs:"]
     for name, options in knobs.items():
         lines += [f"  {name}:", *(f"    - {_quoted(option)}" for option in options)]

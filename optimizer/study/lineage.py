@@ -116,7 +116,7 @@ def _create(store: Store, space: SearchSpace, basis: Basis, reason: str, reading
     if basis.reference and reference_id:
         store.save_picture(reference_id, basis.reference)
         study.set(*artifact_attr(reference_id, "reference.png").popitem())
-        remarks = as_code_block("\n".join([f"Study {name}. {reason}", *(reading.notes if reading else [])]))
+        remarks = as_code_block([f"Study {name}. {reason}", *(reading.notes if reading else [])])
         study.write_note(f"{remarks}\n![The reference](/artifacts/{study_id}/{reference_id})\n")
     study.set(READING, reading and reading.to_dict())
     about = {

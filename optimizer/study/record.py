@@ -13,7 +13,7 @@ import optuna
 from optuna.artifacts import ArtifactMeta
 from optuna.trial import FrozenTrial, TrialState
 
-from bridge import Report, Workflow, as_code_block
+from bridge import Report, Workflow
 
 from ..search import Attempt
 from ..space import SearchSpace
@@ -76,7 +76,7 @@ class StoredStudy:
 
     def write_trial_note(self, trial_id: int, prompt: str, report: Report) -> None:
         if self.store.url:
-            self.write_note(as_code_block("\n".join([prompt, "", *report.lines()])), trial_id)
+            self.write_note(report.model_copy(update={"prompt_used": prompt}).to_markdown(), trial_id)
 
 
 def stored_studies(store: Store, family: str | None = None) -> list[StoredStudy]:

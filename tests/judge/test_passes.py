@@ -46,6 +46,10 @@ def test_the_tree_is_chosen_where_it_is_right(model):
     assert model.make_pass is TreePass
 
 
+def test_a_picture_is_not_cut_into_tiles(model):
+    assert model.look(PICTURE).prefix["input_ids"].shape[1] < 100
+
+
 def test_a_picture_takes_one_forward_pass():
     model, calls = random_qwen(), []
     model.network.model.register_forward_hook(lambda *_: calls.append(1))
@@ -72,7 +76,12 @@ def test_recurrent_layers_get_the_cached_path():
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_attention_that_drops_the_mask_is_noticed(dtype):
     model = random_qwen(dtype=dtype)
-    model.network.model.register_forward_pre_hook(lambda _, a, k: (a, k | {"attention_mask": None}), with_kwargs=True)
+
+    def flatten(_, arguments, named):
+        is_tree = "attention_mask" in named and named["attention_mask"].dim() == 4
+        return arguments, named | ({"attention_mask": torch.ones_like(named["input_ids"])} if is_tree else {})
+
+    model.network.model.register_forward_pre_hook(flatten, with_kwargs=True)
     model.choose_pass()
     assert model.make_pass is CachedPass
 

@@ -68,7 +68,7 @@ def test_a_list_without_a_fitting_option_steers_nothing():
     class Doubter(ReadingModel):
         def read(self, look, claims, answers=()):
             log_odds, fits = super().read(look, claims, answers)
-            return log_odds - [bool(look) * len(claim) % 3 for claim in claims], fits
+            return log_odds - [bool(look) * (1 + len(claim) % 3) for claim in claims], fits
 
     report = score("fox green beach", "fox green", model=Doubter())
     assert (report.overall_score, report.fix_suggestions) == (1, [])

@@ -86,7 +86,7 @@ def test_the_dashboard_in_a_browser(finished, page, project):
     with spawn(project, "dashboard", "--no-browser", "--port", 0) as process:
         try:
             url = next(found[0] for line in process.stdout if (found := re.search(r"http://127\.0\.0\.1\S+", line)))
-            for route, text in (("trials?numbers=0", "**bold** [red]x[/red]"), ("note", "Study zoo")):
+            for route, text in (("trials?numbers=0", "**bold**"), ("note", "Study zoo")):
                 page.goto(f"{url}/{route}")
                 expect(page.locator("pre", has_text=text).first).to_be_visible(timeout=30_000)
                 page.wait_for_selector("img[src*=artifacts]")

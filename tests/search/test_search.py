@@ -80,6 +80,13 @@ def test_the_reading_of_the_reference_decides_the_first_trial():
     assert attrs(study, "prompt") == ["owl", "fox"]
 
 
+@pytest.mark.parametrize("options", [["", "hat"], ["hat", ""], ["hat", "cap", ""]])
+def test_the_reading_counts_on_a_short_list_too(options):
+    reading = {"overall_score": 1, "options": {"head": {"reference": {"": 0.8, "hat": 0.2}}}}
+    study = optimize(SearchSpace.from_dict({"knobs": {"head": options}}), lambda _: report(head=1), 1, reading=reading)
+    assert study.best_params == {"head": ""}
+
+
 def test_an_axis_without_weight_is_left_alone():
     space = SearchSpace.from_dict({"axes": {"b": {"weight": 0}}, "knobs": {"a": ANIMALS, "b": ["x", "y", "z"]}})
     study = optimize(space, lambda c: report(a=0.2, b=0.1), 4)

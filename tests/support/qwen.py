@@ -46,7 +46,7 @@ _TEMPLATE = (
 
 
 def random_qwen_parts(shape="tiny", family="Qwen3VL", dtype=torch.float32, attention="sdpa"):
-    tokenizer = transformers.AutoTokenizer.from_pretrained(SMOL)
+    tokenizer = transformers.Qwen2Tokenizer.from_pretrained(SMOL)
     marks = ["<|vision_start|>", "<|vision_end|>", "<|image_pad|>", "<|video_pad|>"]
     tokenizer.add_tokens(marks, special_tokens=True)
     tokenizer.image_token, tokenizer.video_token = marks[2:]
