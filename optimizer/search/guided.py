@@ -174,14 +174,20 @@ class _Step:
 
 def _on_full_scale(groups: list[Group], table: Table) -> list[Group]:
     """Stretch the scores of a judge that keeps to a narrow band, as far as the trials so far show that it does."""
-    scored = [(group, group.scores[np.isfinite(group.scores)]) for group in groups if group.knobs]
-    if not (count := sum(len(scores) for _, scores in scored)):
+    scored = [(len(group.knobs), group.scores[np.isfinite(group.scores)]) for group in groups if group.knobs]
+    scored = [(knobs, scores) for knobs, scores in scored if len(scores)]
+    if not scored:
         return groups
-    floors = (scores.min(initial=1) - (0.4 - 0.3 / len(group.knobs) ** 0.5) for group, scores in scored)
-    low, high = max(0, min(floors)) * count / (count + 6), 1.0
-    alone = [group.knobs[0] for group, _ in scored if len(group.knobs) == 1]
-    # The number of right options that should have come up by now.
-    met = sum(len(np.unique(table.choices[knob])) / len(table.evidence.index[knob]) for knob in alone)
-    if alone and met >= min(3, len(alone)):
-        high = min(1, max(scores.max(initial=0) for _, scores in scored))
-    return [replace(group, scores=(group.scores - low) / max(high - low, 0.05)) for group in groups]
+    # Where the lowest and the highest score so far would lie on a full scale. A shared score keeps to the middle.
+    lowest, bottom = min((scores.min(), 0.4 - 0.3 / knobs**0.5) for knobs, scores in scored)
+    highest = max(scores.max() for _, scores in scored)
+    met = [len(np.unique(table.choices[k])) / len(table.evidence.index[k]) for group in groups for k in group.knobs]
+    has_met_right = sum(met) >= min(3, len(met)) and len(table.done) >= 2 * min(knobs for knobs, _ in scored)
+    top = 0.4 + 0.6 / min(knobs for knobs, _ in scored) ** 0.5
+    span = max(highest - lowest, 0.02) / (top - bottom)
+    high = min(1, highest + (1 - top) * span) if has_met_right else 1
+    low = max(0, lowest - bottom * (high - lowest) / (1 - bottom))
+    low *= 1 - np.exp(-sum(len(scores) for _, scores in scored) / 3)
+    if high - low > 0.75:  # Chance alone explains that much.
+        return groups
+    return [replace(group, scores=(group.scores - low) / max(high - low, 0.02)) for group in groups]

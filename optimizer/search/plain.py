@@ -45,14 +45,21 @@ class OptunaStrategy:
                 self.scratch.add_trial(
                     create_trial(params=params, distributions=self.distributions, value=attempt.score)
                 )
+        make = optuna.samplers.GPSampler if self.stage == Stage.GP else optuna.samplers.TPESampler
+        varied = {name: found for name, found in self.distributions.items() if not found.single()}
         for _ in range(tries):
             # Seeded for each proposal: a sampler seeded once would replay its first trials after a restart.
-            make = optuna.samplers.GPSampler if self.stage == Stage.GP else optuna.samplers.TPESampler
-            self.scratch.sampler = make(seed=int(rng.integers(2**32)), n_startup_trials=self.warm_up)
-            trial = self.scratch.ask(self.distributions)
-            params = {name: round(v, 10) if isinstance(v, float) else v for name, v in trial.params.items()}
-            self.scratch.tell(trial, state=TrialState.FAIL)
-            yield Proposal(self.space.candidate(params), self.stage)
+            seed = int(rng.integers(2**32))
+            self.scratch.sampler = optuna.samplers.RandomSampler(seed)
+            self.scratch.ask(self.distributions)
+            trial = self.scratch.get_trials(deepcopy=False)[-1]
+            # Called directly, since through `ask` it would work out the search space from every trial each time.
+            params = trial.params | make(seed=seed, n_startup_trials=self.warm_up).sample_relative(
+                self.scratch, trial, varied
+            )
+            self.scratch.tell(trial.number, state=TrialState.FAIL)
+            rounded = {name: round(value, 10) if isinstance(value, float) else value for name, value in params.items()}
+            yield Proposal(self.space.candidate(rounded), self.stage)
 
 
 class Random:

@@ -106,6 +106,10 @@ def _syntax_error(path: Path, error: yaml.YAMLError, rows: list[str]) -> SpaceEr
     row = rows[line]
     if re.match(r" *\t", row):
         remedy = "Indent with spaces, not tabs."
+    elif any("\xa0" in near for near in rows[max(line - 1, 0) : line + 1]):
+        remedy = "There is a no-break space here, as in text copied from a web page. Type a plain space instead."
+    elif row.startswith("```"):
+        remedy = "Remove the ``` lines that came with the copied text."
     elif re.search(r'"[^"]*\\', row):
         remedy = "In double quotes a backslash is special. Use single quotes, or none, around a Windows path."
     else:

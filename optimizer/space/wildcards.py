@@ -81,6 +81,7 @@ class Wildcards:
         if not lines:
             close = difflib.get_close_matches(name, [key for key, _ in [*self._text_files, *self._packs[0]]], 1)
             hint = f"Did you mean __{close[0]}__?" if close else f"Add {name}.txt, or its folder to `wildcards:`."
+            hint = "Its file is empty." if close == [name] else hint
             raise ValueError(f"__{name}__ has no options in {' or '.join(map(str, self.folders))}. {hint}")
         return [_WEIGHT.sub("", line) for line in lines]
 

@@ -98,6 +98,7 @@ def test_a_range_without_a_step_gets_a_round_one(ends, start):
         ("knobs:\n  a: [colour #ff0000, b]", "line 2: .*' #'"),
         ("knobs:\n  a:\n    - x\n      - y", "line 3: .*Line up the dashes"),
         ("knobs:\n  a:\n    - !wow x", "line 3: .*as a tag"),
+        ("seed:\xa01\nknobs: {a: [x]}", "no-break space"),
         ("knobs:\n\ta: [x]", "line 2: .*not tabs"),
         ('reference: "C:\\Users\\me.png"\nknobs: {a: [x]}', "line 1: .*single quotes"),
         ("knbos:\n  a: [x]", "line 1: knbos: unknown key. Did you mean `knobs`"),

@@ -1,0 +1,64 @@
+import doctest
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+import optimizer.api
+import optimizer.space.space
+from bridge import DEFAULT_MODEL, Report
+from comfy_nodes.nodes import memory
+from optimizer import SearchSpace
+from tests.support.project import ROOT
+from tests.support.stand_ins import ReadingModel, paint
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def examples(language):
+    pattern = re.compile(rf"```{language}\n(.*?)```", re.DOTALL)
+    return [block for page in PAGES for block in pattern.findall(page.read_text(encoding="utf-8"))]
+
+
+@pytest.mark.parametrize("text", examples("yaml"))
+def test_spaces_load(text):
+    Path("rooms.txt").write_text("hall")
+    Path("example.yaml").write_text(text)
+    assert SearchSpace.load("example.yaml").size > 1
+
+
+@pytest.mark.parametrize("text", examples("python"))
+def test_python_runs(text):
+    exec(text, names := {})
+    assert names["study"].best_value == 1
+
+
+@pytest.mark.parametrize("text", examples("json"))
+def test_reports_parse(text):
+    assert Report.model_validate_json(text).axes
+
+
+@pytest.mark.parametrize("module", [optimizer.api, optimizer.space.space])
+def test_docstrings_run(module):
+    failed, attempted = doctest.testmod(module)
+    assert (failed, attempted > 0) == (0, True)
+
+
+def test_commands_run(command, comfy, project, monkeypatch):
+    monkeypatch.setitem(memory._loaded, DEFAULT_MODEL, (memory.Judge(ReadingModel()), None))
+    paint("subject=a teapot; soft light").save("look.png")
+    lines = [line for block in examples("sh") for line in block.splitlines() if re.match("optimize|agent-bridge", line)]
+    for line in lines:
+        words = shlex.split(line, comments=True)
+        result = command(*words, *([] if "report" in words else ["--server", comfy.url]))
+        assert result.code == 0, (line, result.err)
+    assert len(comfy.renders) > 1
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, _, anchor in re.findall(r"]\(([^)#]+)(#([^)]+))?\)", page.read_text(encoding="utf-8")):
+        assert (page.parent / target).is_file()
+        if anchor:
+            assert f"# {anchor.replace('-', ' ')}\n" in (page.parent / target).read_text(encoding="utf-8").lower()
