@@ -7,12 +7,16 @@ from typing import Any
 
 from PIL import Image
 
+from comfy_nodes.nodes import NODE_CLASS_MAPPINGS
+
 from ..errors import WorkflowError
 from .editor import convert
 from .graph import Graph, is_link
 
 MAX_MEGABYTES = 100
 MAX_NODES = 5000
+# Known here too, so that a workflow which holds them can run on a server without the pack.
+_OUR_NODES = {name: {"input": node.INPUT_TYPES()} for name, node in NODE_CLASS_MAPPINGS.items()}
 _HOW_TO_SAVE = "In ComfyUI choose Workflow > Export, or use a PNG that ComfyUI saved."
 
 
@@ -21,7 +25,7 @@ def load_graph(path: Path, object_info: Callable[[], dict[str, Any]]) -> Graph:
     document = _read(path)
     if isinstance(document, dict) and isinstance(document.get("nodes"), list):
         try:
-            document = convert(document, object_info(), MAX_NODES)
+            document = convert(document, _OUR_NODES | object_info(), MAX_NODES)
         except (KeyError, IndexError, TypeError, AttributeError, ValueError, RecursionError) as error:
             raise WorkflowError(
                 f"{path} is damaged ({error!r}). Open it in ComfyUI and choose Export (API)."

@@ -46,7 +46,7 @@ def find_texts(graph: Graph, last_node: str) -> Texts:
             if polarity and own and own != polarity:
                 continue  # A node that carries both: only our side leads to this output.
             start = (entry or (node, name)) if own else None
-            if _TEXT_NAME.fullmatch(name) and (typed := _typed_texts(graph, (node, name))):
+            if _TEXT_NAME.fullmatch(name) and (typed := _typed_texts(graph, (node, name), own)):
                 (texts.points[own] if own else loose).extend(typed if own == POSITIVE else typed[:1])
                 if own == POSITIVE and start:
                     texts.by_sampler.setdefault(start, {}).update({p: p[0] if p == (node, name) else p for p in typed})
@@ -95,7 +95,7 @@ def system_prefix(text: object) -> str:
     return f"{head}{marker} " if marker else ""
 
 
-def _typed_texts(graph: Graph, point: Point) -> list[Point]:
+def _typed_texts(graph: Graph, point: Point, polarity: str | None) -> list[Point]:
     """The literals behind a text input, longest first. None where it is a conditioning that merely has such a name."""
     value = value_at(graph, point)
     if not is_link(value):
@@ -103,7 +103,10 @@ def _typed_texts(graph: Graph, point: Point) -> list[Point]:
     if point[1] in (POSITIVE, NEGATIVE) and "loader" not in graph[point[0]]["class_type"].lower():
         return []
     # A system prefix or an LLM's instructions stay. So does a suffix typed on a joining node, if a text box feeds it.
-    pieces = {piece: value_at(graph, piece) for piece in _pieces(graph, value[0], set())}
+    found = _pieces(graph, value[0], set())
+    # One node may hold both texts.
+    on_our_side = [piece for piece in found if bool(_NEGATIVE_NAME.search(piece[1])) == (polarity == NEGATIVE)]
+    pieces = {piece: value_at(graph, piece) for piece in on_our_side or found}
     own = [
         p for p, text in pieces.items() if not _INSTRUCTIONS.search(text) or text.partition(_PROMPT_START)[2].strip()
     ]

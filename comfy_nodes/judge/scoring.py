@@ -51,7 +51,7 @@ class Reading:
     @property
     def probabilities(self) -> Vector:
         odds: Vector = np.exp(SHARPNESS * (self.evidence - self.evidence.max()))
-        return odds / odds.sum()
+        return odds / float(odds.sum())
 
     @property
     def clarity(self) -> float:

@@ -26,52 +26,53 @@ class Rig:
     """The first renderer is one that answered."""
 
     def __init__(
-        self, space: SearchSpace, servers: list[str] | None, checkpoint: str | None, render_timeout: float = 1800
+        self,
+        space: SearchSpace,
+        servers: list[str] | None,
+        checkpoint: str | None,
+        render_timeout: float = bridge.Waiting.render_timeout,
     ) -> None:
         self.space, self.stop = space, threading.Event()
         self.is_local = space.renderer == "sketch" or space.judge.where == "local"
-        self.workflow: bridge.Workflow | None = None
-        self.renderers: list[Renderer] = []
+        if space.renderer == "sketch" and (servers or checkpoint or space.workflow):
+            raise bridge.InputError(f"{space.name} has `renderer: sketch`, which uses no server or workflow. Drop one.")
         reference = bridge.open_picture(space.reference) if space.reference else None
         if self.is_local:
             bridge.check_libraries()
-        if space.renderer == "sketch":
-            if servers or checkpoint or space.workflow:
-                raise bridge.InputError(
-                    f"{space.name} has `renderer: sketch`, which uses no server or workflow. Drop one."
-                )
-            log.info(
-                "The sketch renderer is a stand-in: it draws clip art, with no ComfyUI. The search and judge are real."
-            )
-            self.brief = bridge.Brief(reference or bridge.open_reference(None), space.rubric, self.model)
-            self.renderers = [bridge.SketchRenderer(bridge.LocalJudge(self.brief))]
-            return
-
-        clients = clients_for(servers)
+        clients = [] if space.renderer == "sketch" else clients_for(servers)
         if len(clients) > 1:
             clients.sort(key=_is_down)
-        self.workflow = bridge.open_workflow(
-            space.workflow, clients[0], bridge.Overrides(**space.wiring.model_dump()), checkpoint
-        )
-        log.info("%s: %s.", self.workflow.name, self.workflow.summary())
-        words = " ".join([space.template, *(option for knob in space.knobs.values() for option in knob.options)])
-        for warning in self.workflow.warnings(words, has_negative=bool(space.negative)):
-            log.warning("%s", warning)
-        self.brief = bridge.Brief(
-            reference or bridge.open_reference(None, self.workflow, clients[0]), space.rubric, self.model
-        )
-        local = bridge.LocalJudge(self.brief) if self.is_local else None
+        self.workflow = self._open_workflow(clients[0], checkpoint) if clients else None
+        reference = reference or bridge.open_reference(None, self.workflow, next(iter(clients), None))
+        self.brief = bridge.Brief(reference, space.rubric, self.model)
+        judge = bridge.LocalJudge(self.brief)
+        self.renderers: list[Renderer] = []
+        if self.workflow is None:
+            log.info("The sketch renderer is a stand-in that draws clip art. The search and the judge are real.")
+            self.renderers.append(bridge.SketchRenderer(judge))
+            return
         for client in clients:
-            renderer = ComfyRenderer(
-                client, self.workflow, self.brief, local, bridge.Waiting(render_timeout, stop=self.stop)
-            )
-            try:
-                renderer.check(*self._sample_requests())
-            except bridge.ServerDown as error:
-                if not self.renderers:
-                    raise
-                log.warning("%s It joins in when it answers.", error)
-            self.renderers.append(renderer)
+            waiting = bridge.Waiting(render_timeout, stop=self.stop)
+            self._add(ComfyRenderer(client, self.workflow, self.brief, judge if self.is_local else None, waiting))
+
+    def _open_workflow(self, client: bridge.Client, checkpoint: str | None) -> bridge.Workflow:
+        space = self.space
+        overrides = bridge.Overrides(**space.wiring.model_dump())
+        workflow = bridge.open_workflow(space.workflow, client, overrides, checkpoint)
+        log.info("%s: %s.", workflow.name, workflow.summary())
+        words = " ".join([space.template, *(option for knob in space.knobs.values() for option in knob.options)])
+        for warning in workflow.warnings(words, has_negative=bool(space.negative)):
+            log.warning("%s", warning)
+        return workflow
+
+    def _add(self, renderer: ComfyRenderer) -> None:
+        try:
+            renderer.check(*self._sample_requests())
+        except bridge.ServerDown as error:
+            if not self.renderers:
+                raise
+            log.warning("%s It joins in when it answers.", error)
+        self.renderers.append(renderer)
 
     @property
     def model(self) -> str:
@@ -80,14 +81,11 @@ class Rig:
 
     def fingerprints(self) -> dict[str, str]:
         """What the scores depend on, with no path or address in it."""
+        sets_negative, folder = self.space.negative is not None, Path(self.model)
         return {
             "reference": bridge.fingerprint(self.brief.reference),
-            "workflow": self.workflow.fingerprint(sets_negative=self.space.negative is not None)
-            if self.workflow
-            else "sketch",
-            "judge model": Path(self.model).resolve().name
-            if self.is_local and Path(self.model).is_dir()
-            else self.model,
+            "workflow": self.workflow.fingerprint(sets_negative=sets_negative) if self.workflow else "sketch",
+            "judge model": folder.resolve().name if self.is_local and folder.is_dir() else self.model,
         }
 
     def read_reference(self) -> bridge.Report:

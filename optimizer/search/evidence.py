@@ -102,22 +102,14 @@ class Table:
 
         halo = HALO if len(columns) > 2 else 0
         means = np.array([np.mean([*row.axis_scores.values()] or [0]) for row in rows]) if halo else 0
-        groups, unscored = [], []
+        groups: list[Group] = []
+        unscored = []
         for axis, knobs in by_axis.items():
             if axis not in columns:
                 unscored += knobs
                 continue
             weight = space.weight_of(axis) * clarity[axis]
-            # Our judge scores each knob of a shared axis by itself. An added phrase shows only in the axis's score.
-            alone = [knob for knob in knobs if len(knobs) > 1 and rows and knob in rows[-1].knob_scores]
-            for knob in alone:
-                groups.append(
-                    Group([knob], np.array([row.knob_scores.get(knob, np.nan) for row in rows]), weight / len(knobs))
-                )
-            together = [knob for knob in knobs if knob not in alone]
-            if together or any(space.knobs[knob].open for knob in knobs):
-                share = max(len(together), 1) / len(knobs)
-                groups.append(Group(together, (columns[axis] - halo * means) / (1 - halo), weight * share))
+            groups += self._split(Group(knobs, (columns[axis] - halo * means) / (1 - halo), weight))
         others = [name for name in columns if name not in by_axis]
         if unscored or others or not groups:
             rest = others or list(dict.fromkeys(map(space.axis_of, unscored))) or [""]
@@ -126,6 +118,19 @@ class Table:
             groups.append(Group(unscored, scores, weight, is_axis=False))
         total = sum(group.weight for group in groups) or 1
         return [Group(group.knobs, group.scores, group.weight / total, group.is_axis) for group in groups]
+
+    def _split(self, axis: Group) -> list[Group]:
+        """Our judge scores each knob of a shared axis by itself, and leaves out those that it cannot read."""
+        read = [knob for knob in axis.knobs for row in self._rows[-1:] if knob in row.knob_scores]
+        if len(axis.knobs) == 1 or not read:
+            return [axis]
+        share = axis.weight / len(read)
+        groups = [
+            Group([knob], np.array([row.knob_scores.get(knob, np.nan) for row in self._rows]), share * (knob in read))
+            for knob in axis.knobs
+        ]
+        is_open = any(self.evidence.space.knobs[knob].open for knob in axis.knobs)
+        return [*groups, Group([], axis.scores, share)] if is_open else groups  # A phrase shows only in the axis.
 
     def _remainder(self, known: list[Group], weight: float) -> Floats:
         overall = np.array([row.report.overall_score for row in self._rows])

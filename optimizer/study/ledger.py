@@ -66,6 +66,7 @@ class Ledger:
     ) -> Claim | Idle:
         """An orphaned trial if there is one, else whatever `decide` proposes."""
         with self.store.exclusive(self.study.space.name):
+            busy = bool(self._open)  # Before the trials are read, since another lane may close one meanwhile.
             trials = self.study.trials()
             orphans = [trial for trial in trials if self._is_orphan(trial)]
             attempts = self._attempts(trials)
@@ -81,7 +82,7 @@ class Ledger:
                     return self._adopt(trial, lane)
             step = decide(attempts)
             if isinstance(step, str):
-                return Idle(step, final=not (reserved or self._open))
+                return Idle(step, final=not (reserved or busy))
             return self._begin(step, lane, number=len(trials))
 
     def keep(self, claim: Claim, outcome: Outcome) -> Claim:

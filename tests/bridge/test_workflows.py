@@ -66,6 +66,12 @@ def test_a_system_prefix_in_the_prompts_own_box_stays(load):
     assert workflow.plain(Request("fox"))["6"]["inputs"]["text"] == "You are an assistant. <Prompt Start> fox"
 
 
+def test_one_node_may_hold_both_texts(load):
+    graph = text_to_image() | {"1": {"class_type": "Texts", "inputs": {"prompt": "cat", "negative": "a long list"}}}
+    graph["6"]["inputs"]["text"], graph["7"]["inputs"]["text"] = ["1", 0], ["1", 1]
+    assert load(graph).summary().startswith("prompt 1.prompt; negative 1.negative")
+
+
 def test_two_joined_texts_are_a_question(load):
     graph = text_to_image()
     graph["1"] = {"class_type": "StringConcatenate", "inputs": {"string_a": "cat", "string_b": "in ink"}}
@@ -132,6 +138,7 @@ def test_a_graph_with_our_nodes_is_used_as_it_is_and_can_shed_them():
 
 
 def test_the_shipped_workflow_is_the_same_in_both_formats(comfy):
+    del comfy.classes["QwenVLImageJudge"], comfy.classes["CalibratorPromptReceptor"]
     api, editor = (
         load_graph(SHIPPED / "workflows" / name, Client(comfy.url).object_info)
         for name in ("sdxl.json", "sdxl.editor.json")

@@ -87,6 +87,12 @@ def test_the_reading_counts_on_a_short_list_too(options):
     assert study.best_params == {"head": ""}
 
 
+def test_a_knob_that_the_judge_cannot_read_is_left_alone_on_a_shared_axis():
+    space = SearchSpace.from_dict({"knobs": {"a": ANIMALS, "b": {"axis": "a", "options": ["x", "y", "z"]}}})
+    study = optimize(space, lambda _: report(a=0.2) | {"options": {"a": {"score": 0.2}}}, 4)
+    assert [len({trial.params[knob] for trial in study.trials}) for knob in "ab"] == [4, 1]
+
+
 def test_an_axis_without_weight_is_left_alone():
     space = SearchSpace.from_dict({"axes": {"b": {"weight": 0}}, "knobs": {"a": ANIMALS, "b": ["x", "y", "z"]}})
     study = optimize(space, lambda c: report(a=0.2, b=0.1), 4)
