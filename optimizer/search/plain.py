@@ -31,20 +31,29 @@ class OptunaStrategy:
             name: _SharedChoices(found.choices) if isinstance(found, CategoricalDistribution) else found
             for name, found in distributions(space).items()
         }
+        self._start_scratch(0)
+
+    def _start_scratch(self, window_start: int) -> None:
+        self.window_start = window_start
         self.copied: set[int] = set()
         verbosity = optuna.logging.get_verbosity()
         optuna.logging.set_verbosity(optuna.logging.WARNING)  # Or Optuna announces a study that is not the user's.
         self.scratch = optuna.create_study(direction="maximize")
         optuna.logging.set_verbosity(verbosity)
 
-    def proposals(self, attempts: Sequence[Attempt], rng: np.random.Generator, tries: int = 8) -> Iterator[Proposal]:
-        for attempt in attempts:
+    def _copy(self, attempts: Sequence[Attempt]) -> None:
+        """The last 200 to 300 trials and the best of the rest, so that a proposal costs the same in a long study."""
+        if (start := max(0, len(attempts) // 100 - 2) * 100) != self.window_start:
+            self._start_scratch(start)
+        for attempt in [*ranked(attempts[:start])[:25], *attempts[start:]]:
             params = attempt.candidate.params
             if attempt.report and attempt.number not in self.copied and params.keys() == self.distributions.keys():
                 self.copied.add(attempt.number)
-                self.scratch.add_trial(
-                    create_trial(params=params, distributions=self.distributions, value=attempt.score)
-                )
+                trial = create_trial(params=params, distributions=self.distributions, value=attempt.score)
+                self.scratch.add_trial(trial)
+
+    def proposals(self, attempts: Sequence[Attempt], rng: np.random.Generator, tries: int = 8) -> Iterator[Proposal]:
+        self._copy(attempts)
         make = optuna.samplers.GPSampler if self.stage == Stage.GP else optuna.samplers.TPESampler
         varied = {name: found for name, found in self.distributions.items() if not found.single()}
         for _ in range(tries):

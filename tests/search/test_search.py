@@ -5,8 +5,9 @@ import optuna
 import pytest
 
 from benchmarks.worlds import World, renders_to
+from bridge import Report
 from optimizer import CalibratorSampler, SearchSpace, optimize
-from optimizer.search import distributions, finals
+from optimizer.search import Attempt, distributions, finals
 from optimizer.search.suggestions import MAX_PHRASES
 
 SAMPLERS = ["guided", "tpe", "gp", "random", "greedy"]
@@ -166,7 +167,7 @@ def test_finalists_meet_fresh_seeds_and_the_lucky_one_is_found_out():
         ("a3", 3),
         ("a5", 3),
     ]
-    reliable = finals.most_reliable([finals.Attempt.of(trial, space) for trial in study.trials])
+    reliable = finals.most_reliable([Attempt.of(trial, space) for trial in study.trials])
     assert (study.best_params["animal"], reliable.best.candidate.prompt, reliable.mean, reliable.n) == (
         "a3",
         "a5",
@@ -199,3 +200,13 @@ def test_it_is_an_optuna_sampler_that_minds_running_trials():
         space.candidate(trial.params).prompt for trial in running
     ]
     assert len({trial.user_attrs["prompt"] for trial in running}) == 4
+
+
+def test_a_long_study_in_pieces_tries_the_same_prompts():
+    world = World(knobs=4, options=8)
+    space, attempts = world.space(), []
+    sampler = CalibratorSampler(space, strategy="tpe")
+    for number in range(305):
+        proposal = sampler.propose(attempts)
+        attempts.append(Attempt(proposal.candidate, proposal.stage, number, Report.parse(world(proposal.candidate))))
+    assert CalibratorSampler(space, strategy="tpe").propose(attempts) == sampler.propose(attempts)
