@@ -8,11 +8,15 @@ from statistics import fmean
 
 import numpy as np
 
-from bridge import DEFAULT_MODEL, open_picture
 from bridge.sketch import draw
-from comfy_nodes.judge import loading, scoring
-from comfy_nodes.judge.judge import Judge
-from comfy_nodes.judge.reference import Reference
+from comfy_nodes.common.defaults import DEFAULT_MODEL
+from comfy_nodes.common.goal import Goal
+from comfy_nodes.common.pictures import open_picture
+from comfy_nodes.judge.backends import loading
+from comfy_nodes.judge.checklist import Checklist
+from comfy_nodes.judge.judge import ModelJudge, assess, read_reference
+from comfy_nodes.judge.log_odds import OptionLogOdds, unit_of
+from comfy_nodes.judge.scoring import overall
 from optimizer import SearchSpace
 from tests.support.project import SHARED
 
@@ -22,18 +26,18 @@ def auc(same, different):
     return float(np.mean(gaps > 0) + np.mean(gaps == 0) / 2)
 
 
-def sketches(model, count, seed):
+def sketches(judge, count, seed):
     """Each reference meets a faithful render, one with a single wrong knob, and a random one."""
-    space, judge, rng = SearchSpace.load("demo"), Judge(model), random.Random(seed)
+    space, rng = SearchSpace.load("demo"), random.Random(seed)
     scores = {knob: ([], []) for knob in space.knobs}
     passed, read = {"faithful": [], "one wrong": [], "random": []}, []
     for _ in range(count):
         truth, other = ({knob: rng.choice(options) for knob, options in space.params.items()} for _ in range(2))
         knob = rng.choice(list(truth))
         slipped = truth | {knob: rng.choice([option for option in space.params[knob] if option != truth[knob]])}
-        reference = draw(space.candidate(truth).prompt, rng.randrange(2**31))
+        goal = Goal(draw(space.candidate(truth).prompt, rng.randrange(2**31)), space.rubric)
         for kind, knobs in zip(passed, (truth, slipped, other), strict=True):
-            report = judge.score(reference, [draw(space.candidate(knobs).prompt, rng.randrange(2**31))], space.rubric)
+            report = assess(judge, goal, [draw(space.candidate(knobs).prompt, rng.randrange(2**31))])
             passed[kind].append(report.overall_score > 0.85)
             for name, axis in report.axes.items():
                 scores[name][knobs[name] != truth[name]].append(axis.score)
@@ -53,22 +57,20 @@ def recorded_hits(path, scale=1):
     blank = scale * np.array(table["blank"])
 
     def readings(log_odds):
-        parts = (np.split(vector / scoring.unit_of(blank), cuts) for vector in (scale * np.array(log_odds), blank))
-        return [scoring.Reading(*pair) for pair in zip(*parts, strict=True)]
+        parts = (np.split(vector / unit_of(blank), cuts) for vector in (scale * np.array(log_odds), blank))
+        return [OptionLogOdds(*pair) for pair in zip(*parts, strict=True)]
 
     scenes = {scene: readings(log_odds) for scene, log_odds in table["renders"].items()}
     hits = 0
     for reference in table["references"]:
         wanted = readings(reference["log_odds"])
         weights = [reading.clarity for reading in wanted]
-        scores = {
-            s: scoring.overall([*map(scoring.Reading.likeness, wanted, seen)], weights) for s, seen in scenes.items()
-        }
+        scores = {s: overall([*map(OptionLogOdds.likeness, wanted, seen)], weights) for s, seen in scenes.items()}
         hits += max(scores, key=scores.get) == reference["scene"]
     return hits
 
 
-def real_pictures(model, folder):
+def real_pictures(judge, folder):
     labels = json.loads(Path(__file__).with_name("picture_labels.json").read_bytes())
     knobs = {
         knob: sorted({row[column] for row in labels["pictures"].values()})
@@ -76,9 +78,9 @@ def real_pictures(model, folder):
     }
     rubric, ranks = SearchSpace.from_dict({"knobs": knobs}).rubric, {knob: [] for knob in knobs}
     for name, row in labels["pictures"].items():
-        reference = Reference(model, open_picture(folder / f"{name}.jpg"), rubric)
-        for listed, label in zip(reference.listed, row, strict=True):
-            order = [listed.options[i] for i in np.argsort(-listed.reading(reference.log_odds).evidence)]
+        checklist = Checklist.of(rubric, read_reference(judge, Goal(open_picture(folder / f"{name}.jpg"), rubric)))
+        for listed, label in zip(checklist.listed, row, strict=True):
+            order = [listed.options[i] for i in np.argsort(-listed.wanted.evidence)]
             ranks[listed.knob].append(order.index(label))
     for knob, found in ranks.items():
         first, top = (sum(rank < n for rank in found) for n in (1, 3))
@@ -91,7 +93,7 @@ if __name__ == "__main__":
     parser.add_argument("--scenes", type=int, default=60)
     parser.add_argument("--seed", type=int, default=2027)
     arguments = parser.parse_args()
-    loaded = loading.load(arguments.model)
+    loaded = ModelJudge(loading.load(arguments.model))
     sketches(loaded, arguments.scenes, arguments.seed)
     if SHARED.is_dir():
         real_pictures(loaded, SHARED / "pictures")

@@ -7,11 +7,12 @@ from statistics import median
 
 import torch
 
-from bridge import shrink
 from bridge.sketch import draw
-from comfy_nodes.judge.judge import Judge
-from comfy_nodes.judge.loading import best_dtype
-from comfy_nodes.judge.model import MAX_PIXELS
+from comfy_nodes.common.goal import Goal
+from comfy_nodes.common.pictures import shrink
+from comfy_nodes.judge.backends.huggingface import MAX_PIXELS
+from comfy_nodes.judge.backends.loading import best_dtype
+from comfy_nodes.judge.judge import ModelJudge, assess
 from optimizer import SearchSpace
 from tests.support.qwen import SHAPES, random_qwen
 
@@ -55,11 +56,12 @@ if __name__ == "__main__":
     with device:
         model = random_qwen(arguments.shape, dtype=best_dtype(device))
     reference, *pictures = (draw("", seed).resize((1024, 1024)) for seed in range(4))
-    judge, ours = Judge(model), {}
+    ours = {}
     for name in arguments.spaces:
         rubric = SearchSpace.load(name).rubric
-        first = seconds(judge.score, reference, [reference], rubric)
-        ours[name] = median(seconds(judge.score, reference, [picture], rubric) for picture in pictures)
+        judge, goal = ModelJudge(model), Goal(reference, rubric)
+        first = seconds(assess, judge, goal, [reference])
+        ours[name] = median(seconds(assess, judge, goal, [picture]) for picture in pictures)
         print(
             f"{name}: {ours[name]:.3f} s a picture, {first:.1f} s for the reference; peak {peak_gigabytes():.1f} GB",
             flush=True,

@@ -10,8 +10,9 @@ import optuna
 
 import optimizer
 from bridge.sketch import draw
-from comfy_nodes.judge import loading
-from comfy_nodes.judge.judge import Judge
+from comfy_nodes.common.goal import Goal
+from comfy_nodes.judge.backends import loading
+from comfy_nodes.judge.judge import ModelJudge, assess
 
 
 def renders_needed(judge, space, truth, reference, sampler, seed, budget):
@@ -36,13 +37,12 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     space, rng = optimizer.SearchSpace.load("demo"), random.Random(77)
-    real = Judge(loading.load(space.judge.model))
+    real = ModelJudge(loading.load(space.judge.model))
 
     @functools.cache
     def judge(reference, prompt):
-        return real.score(
-            draw(*reference), [draw(prompt, space.seed) if prompt else draw(*reference)], space.rubric
-        ).to_dict()
+        goal = Goal(draw(*reference), space.rubric)
+        return assess(real, goal, [draw(prompt, space.seed) if prompt else goal.reference]).to_dict()
 
     needed = {sampler: [] for sampler in ("guided", "greedy", "tpe")}
     for seed in range(arguments.references):

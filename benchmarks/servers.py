@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import median
 from unittest import mock
 
-from bridge import Report
+from comfy_nodes.common.report import Report
 from tests.support.fake_comfy import FakeComfy
 from tests.support.project import set_up, spawn
 

@@ -5,14 +5,14 @@ from pathlib import Path
 
 from PIL import Image
 
-from comfy_nodes.errors import InputError
-from comfy_nodes.pictures import open_picture
+from comfy_nodes.common.errors import InputError, RenderError, ServerDown
+from comfy_nodes.common.pictures import open_picture
 
-from .errors import RenderError, ServerDown
 from .server.client import Client
-from .workflow import Overrides, Workflow
+from .shipped import SHIPPED
+from .workflow import Overrides, Workflow, load_graph
+from .workflow.graph import Graph
 
-SHIPPED = Path(__file__).resolve().parents[1] / "search_spaces"
 LOCAL_WORKFLOW = Path("workflow_api.json")
 
 log = logging.getLogger(__name__)
@@ -29,6 +29,13 @@ def open_workflow(
         log.info("No workflow is named, so the shipped SDXL one is used.")
     workflow = Workflow.load(path, client.object_info, overrides)
     return workflow.with_checkpoint(checkpoint) if checkpoint else workflow
+
+
+def peek_at_workflow(path: Path | None) -> Graph:
+    """The workflow without a server to explain it, which is enough to read our own nodes. Empty if there is none."""
+    if path is None and not LOCAL_WORKFLOW.is_file():
+        return {}
+    return load_graph(path or LOCAL_WORKFLOW, dict)
 
 
 def open_reference(path: Path | None, workflow: Workflow | None = None, client: Client | None = None) -> Image.Image:

@@ -1,34 +1,49 @@
-"""Turn one request into one picture and one report."""
+"""Turn a request into pictures: by ComfyUI, or by any function."""
 
-import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from comfy_nodes.errors import ReportError
-from comfy_nodes.pictures import open_picture, png_bytes
-from comfy_nodes.report import Report
+from PIL import Image
 
-from . import sketch
-from .judging import Brief, LocalJudge
+from comfy_nodes.common.errors import RenderError, ReportError
+from comfy_nodes.common.goal import Goal
+from comfy_nodes.common.measurement import Measurement, Questions
+from comfy_nodes.common.pictures import as_rgb, png_bytes, without_metadata
+from comfy_nodes.common.report import Report
+from comfy_nodes.judge.checklist import Checklist
+from comfy_nodes.judge.judge import Judge
+
+from .judges import GraphJudge
+from .request import Request
 from .server import faults
 from .server.client import Client
-from .server.job import Job, Waiting
-from .workflow import Request, Workflow
+from .server.job import Job
+from .server.stamps import FileWatch, Stamps
+from .workflow import Workflow
 from .workflow.graph import Graph
 from .workflow.workflow import PICTURE_ID
 
+Draw = Callable[[str, str, int], Image.Image]
+"""From a prompt, a negative and a seed to a picture."""
+
 
 @dataclass(frozen=True)
-class Outcome:
-    report: Report
-    picture: bytes | None = None
+class Render:
+    pictures: list[bytes] = field(default_factory=list)
+    """The batch, as PNGs without metadata."""
+    measurements: list[Measurement] = field(default_factory=list)
+    """One for each picture, if they were judged on the way."""
+    report: Report | None = None
+    """Of whoever judged them on the way."""
+    files: Stamps = field(default_factory=dict)
+    """The state of the renderer's files when it had finished."""
     prompt_id: str = ""
 
 
 @dataclass(frozen=True)
 class Pending:
-    wait: Callable[[], Outcome]
+    wait: Callable[[], Render]
     cancel: Callable[[], None] = lambda: None
 
 
@@ -36,99 +51,99 @@ class Renderer(Protocol):
     @property
     def name(self) -> str: ...
 
-    def start(self, request: Request, ticket: str, *, resumed: bool = False) -> Pending:
-        """Begin a render. A `resumed` ticket may be under way or done."""
+    def check(self, requests: Sequence[Request]) -> Stamps:
+        """Raise if it is away, or would refuse one of these. Returns the state of the files that they would use."""
 
-    def score(self, picture: bytes | None, prompt: str = "") -> Report:
-        """Judge a picture that exists, or with None the reference alone. Nothing is rendered."""
-
-
-@dataclass
-class SketchRenderer:
-    judge: LocalJudge
-    name: str = "sketch"
-
-    def start(self, request: Request, ticket: str, *, resumed: bool = False) -> Pending:
-        def finish() -> Outcome:
-            picture = sketch.draw(request.prompt, request.seed or 0)
-            return Outcome(self.judge.score([picture], request.prompt, request.run_tag), png_bytes(picture))
-
-        return Pending(finish)
-
-    def score(self, picture: bytes | None, prompt: str = "") -> Report:
-        return self.judge.score_png(picture, prompt)
+    def start(
+        self, request: Request, prompt_id: str, checklist: Checklist | None = None, *, resumed: bool = False
+    ) -> Pending:
+        """Begin a render. A `resumed` one may be under way or done. It may be judged on the way, by the checklist."""
 
 
-@dataclass
+@dataclass(frozen=True)
+class FunctionRenderer:
+    name: str
+    draw: Draw
+
+    def check(self, requests: Sequence[Request]) -> Stamps:
+        return {}
+
+    def start(
+        self, request: Request, prompt_id: str, checklist: Checklist | None = None, *, resumed: bool = False
+    ) -> Pending:
+        return Pending(lambda: self._render(request))
+
+    def _render(self, request: Request) -> Render:
+        picture: object = self.draw(request.prompt, request.negative or "", request.seed or 0)
+        if not isinstance(picture, Image.Image):
+            raise RenderError(f"{self.name} returned {type(picture).__name__}. Have it return one PIL picture.")
+        return Render([png_bytes(as_rgb(picture))])
+
+
 class ComfyRenderer:
-    """The judge runs in the graph, unless `local` is given."""
+    """A judge in the same server gets its nodes into each render's graph, so that a trial is one POST."""
 
-    client: Client
-    workflow: Workflow
-    brief: Brief
-    local: LocalJudge | None = None
-    waiting: Waiting = field(default_factory=Waiting)
+    def __init__(self, client: Client, workflow: Workflow, goal: Goal, judge: Judge) -> None:
+        self.client, self.workflow, self.goal = client, workflow, goal
+        self.name = client.name
+        self._judge = judge if isinstance(judge, GraphJudge) else None
+        self._files = FileWatch(client)
 
-    @property
-    def name(self) -> str:
-        return self.client.name
+    def check(self, requests: Sequence[Request]) -> Stamps:
+        self.client.version()  # The rest may be answered from memory.
+        graphs = [self._graph(request, "", None) for request in requests]
+        if self._judge:
+            graphs[0] |= {f"ask {node}": body for node, body in self._judge.graph("", Questions()).items()}
+        for graph in graphs:
+            faults.check_installed(graph, self.client.object_info(), self.name)
+        self._files = FileWatch(self.client, [self.workflow.to_render(request) for request in requests])
+        return self._files.stamps()
 
-    def check(self, *requests: Request) -> None:
-        """Raise if the server lacks a node or a model, or would refuse a value of these requests."""
-        for request in requests:
-            faults.check_installed(self._graph(request, reference=""), self.client.object_info(), self.name)
+    def start(
+        self, request: Request, prompt_id: str, checklist: Checklist | None = None, *, resumed: bool = False
+    ) -> Pending:
+        def build() -> Graph:
+            reference_name = self.client.keep(self.goal.reference_png) if self._judge else ""
+            return self._graph(request, reference_name, checklist)
 
-    def start(self, request: Request, ticket: str, *, resumed: bool = False) -> Pending:
-        targets = [PICTURE_ID] if self.local else [PICTURE_ID, self.workflow.judge_id]
-        job = self._start(lambda reference: self._graph(request, reference), targets, ticket, resumed=resumed)
-
-        def finish() -> Outcome:
-            outputs = job.outputs()
-            files = outputs[PICTURE_ID].get("images") or []
-            if self.local:
-                pictures = [self._download(file) for file in files]
-                report = self.local.score([*map(open_picture, pictures)], request.prompt, request.run_tag)
-                return Outcome(report, pictures[report.batch_index], job.id)
-            report = self._report(outputs, request.run_tag)
-            return Outcome(report, self._download(files[report.batch_index]), job.id)
-
-        return Pending(finish, job.cancel)
-
-    def score(self, picture: bytes | None, prompt: str = "") -> Report:
-        if self.local:
-            return self.local.score_png(picture, prompt)
-        request = Request(prompt, run_tag="stored" if picture else "reference")
-
-        def build(reference: str) -> Graph:
-            name = self.client.upload(picture) if picture else reference
-            return self.workflow.judge_nodes(reference, self._settings(request), name)
-
-        return self._report(self._start(build, [self.workflow.judge_id], str(uuid.uuid4())).outputs(), request.run_tag)
-
-    def _start(self, build: Callable[[str], Graph], targets: list[str], ticket: str, *, resumed: bool = False) -> Job:
-        job = Job(self.client, self.waiting, lambda: build(self._reference()), targets, ticket, resumed=resumed)
+        targets = [PICTURE_ID, self.workflow.judge_id] if self._judge else [PICTURE_ID]
+        job = Job(self.client, build, targets, prompt_id, resumed=resumed)
         job.start()
-        return job
+        return Pending(lambda: self._collect(job, request), job.cancel)
 
-    def _reference(self) -> str:
-        return "" if self.local else self.client.keep(self.brief.reference_png)
+    def _collect(self, job: Job, request: Request) -> Render:
+        outputs = job.outputs()
+        pictures = [self._download(file) for file in outputs[PICTURE_ID].get("images") or []]
+        if not pictures:
+            raise RenderError(f"{self.name} finished without a picture. Check the workflow in ComfyUI.")
+        files = self.client.waiting.persist(self._files.stamps)
+        if not self._judge:
+            return Render(pictures, files=files, prompt_id=job.id)
+        judged = outputs[self.workflow.judge_id]
+        measurements = self._judge.measurements_in(judged)
+        if len(measurements) != len(pictures):
+            measurements = []
+        return Render(pictures, measurements, self._report(judged, request.run_tag), files, job.id)
 
-    def _graph(self, request: Request, reference: str) -> Graph:
-        if self.local:
+    def _graph(self, request: Request, reference_name: str, checklist: Checklist | None) -> Graph:
+        if not self._judge:
             return self.workflow.to_render(request)
-        return self.workflow.to_render_and_judge(request, self.workflow.judge_nodes(reference, self._settings(request)))
+        settings = {"run_tag": request.run_tag, "prompt": request.prompt, "model": self._judge.model}
+        if checklist:
+            settings["checklist"] = checklist.model_dump_json()
+        else:
+            settings["axes"] = self.goal.rubric.model_dump_json(exclude_defaults=True)
+        return self.workflow.to_render_and_judge(request, reference_name, settings)
 
-    def _settings(self, request: Request) -> dict[str, str]:
-        rubric, model = self.brief.rubric, self.brief.model
-        settings = {"run_tag": request.run_tag, "prompt": request.prompt}
-        settings |= {"axes": rubric.model_dump_json(exclude_defaults=True)} if rubric else {}
-        return settings | ({"model": model} if model else {})
-
-    def _report(self, outputs: dict[str, Any], run_tag: str) -> Report:
-        report = Report.parse(next(iter(outputs[self.workflow.judge_id].get("report") or []), None))
+    def _report(self, output: dict[str, Any], run_tag: str) -> Report:
+        reports = output.get("report") or [None]
+        report = Report.parse(reports[0])
         if report.run_tag not in (run_tag, ""):
             raise ReportError(f"{self.name} sent the report of {report.run_tag}, not of {run_tag}. Restart ComfyUI.")
         return report
 
     def _download(self, file: dict[str, str]) -> bytes:
-        return self.waiting.persist(lambda: self.client.download(file["filename"], file["subfolder"], file["type"]))
+        def download() -> bytes:
+            return self.client.download(file["filename"], file["subfolder"], file["type"])
+
+        return without_metadata(self.client.waiting.persist(download))

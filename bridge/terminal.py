@@ -7,8 +7,9 @@ import re
 import signal
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 
-from comfy_nodes.errors import CalibratorError, InputError
+from comfy_nodes.common.errors import CalibratorError, InputError
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
@@ -20,6 +21,13 @@ def printable(text: object) -> str:
 
 def say(text: object) -> None:
     print(printable(text), file=sys.stderr, flush=True)
+
+
+def only_one(flag: str, paths: list[Path] | None) -> Path | None:
+    """For a flag that names a file. By themselves, command lines keep the last one and drop the rest in silence."""
+    if paths and len(paths) > 1:
+        raise InputError(f"{flag} is given {len(paths)} times, and takes one file. Run the command once for each.")
+    return paths[0] if paths else None
 
 
 class _Messages(logging.Handler):

@@ -4,19 +4,37 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from bridge import CalibratorError
+    from comfy_nodes.common.errors import CalibratorError, SpaceError
 
-    from .api import optimize
-    from .search import CalibratorSampler
-    from .space import Candidate, SearchSpace, SpaceError
+    from .api import Result, calibrate, optimize
+    from .space import Candidate, SearchSpace
+    from .study.sampler import CalibratorSampler
 
-__all__ = ["CalibratorError", "CalibratorSampler", "Candidate", "SearchSpace", "SpaceError", "optimize"]
+__all__ = [
+    "CalibratorError",
+    "CalibratorSampler",
+    "Candidate",
+    "Result",
+    "SearchSpace",
+    "SpaceError",
+    "calibrate",
+    "optimize",
+]
 
-_HOMES = {"CalibratorError": "bridge", "CalibratorSampler": ".search", "optimize": ".api"}
+_HOMES = {
+    "CalibratorError": "comfy_nodes.common.errors",
+    "CalibratorSampler": ".study.sampler",
+    "Candidate": ".space",
+    "Result": ".api",
+    "SearchSpace": ".space",
+    "SpaceError": "comfy_nodes.common.errors",
+    "calibrate": ".api",
+    "optimize": ".api",
+}
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `optimize --help` does not wait for Optuna."""
-    if name not in __all__:
+    if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_HOMES.get(name, ".space"), __name__), name)
+    return getattr(import_module(_HOMES[name], __name__), name)

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from bridge import SHIPPED
+from bridge.shipped import SHIPPED
 from optimizer import SearchSpace
 
 

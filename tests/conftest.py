@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import pytest
 
-from bridge import agent_bridge
-from comfy_nodes.judge import loading
+from bridge import agent_bridge, judges
+from comfy_nodes.judge.backends import loading
+from comfy_nodes.nodes import memory
 from optimizer import cli
 from tests.support.fake_comfy import FakeComfy
 from tests.support.fake_nodes import STAND_IN
@@ -28,6 +29,14 @@ class Result:
 @pytest.fixture(autouse=True)
 def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def _with_a_fresh_stand_in():
+    """A judge outlives a test, with what it remembers and what it was asked."""
+    for loaded in (judges._loaded, memory._loaded):
+        for name in [name for name in loaded if name.startswith(STAND_IN)]:
+            del loaded[name]
 
 
 @pytest.fixture
@@ -55,10 +64,21 @@ def smol():
 
 
 @pytest.fixture
-def command(monkeypatch, capsys):
+def local_models(monkeypatch):
+    """Lets a local judge load stand-ins, and lists them as it does."""
+    real, loaded = loading.load, []
+
+    def load(name):
+        loaded.append(ReadingModel(name) if name.startswith(STAND_IN) else real(name))
+        return loaded[-1]
+
+    monkeypatch.setattr(loading, "load", load)
+    return loaded
+
+
+@pytest.fixture
+def command(local_models, monkeypatch, capsys):
     """Runs a command line in this process."""
-    real = loading.load
-    monkeypatch.setattr(loading, "load", lambda name: ReadingModel() if name.startswith(STAND_IN) else real(name))
 
     def run(name, *arguments):
         capsys.readouterr()

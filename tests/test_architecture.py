@@ -1,39 +1,85 @@
 import ast
+from graphlib import TopologicalSorter
+from importlib.util import resolve_name
 
 import pytest
 
 import optimizer
+from comfy_nodes.common import errors
 from tests.support.project import ROOT
 
-OURS = {"optimizer", "bridge", "comfy_nodes", "tests", "benchmarks"}
-LAYERS = ["space", "search", "study", "results", "cli"]
+PACKAGES = ["comfy_nodes", "bridge", "optimizer"]
+LAYERS = {
+    "comfy_nodes": ["common", "judge", "nodes"],
+    "optimizer": ["space", "search", "study", "results", "calibration", "cli"],
+}
+SOURCES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts): ast.parse(path.read_bytes())
+    for package in PACKAGES
+    for path in (ROOT / package).rglob("*.py")
+}
 
 
-def imports(folder):
-    """Each import as (levels up, first name)."""
-    for path in (ROOT / folder).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.Import):
-                yield from ((0, alias.name.partition(".")[0]) for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                yield node.level, (node.module or "").partition(".")[0]
+def imports(module):
+    """The modules that it names, at any depth of its code."""
+    for node in ast.walk(SOURCES[module]):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = resolve_name("." * node.level + (node.module or ""), module.rpartition(".")[0])
+            for alias in node.names:
+                ours = (f"{base}.{alias.name}", f"{base}.{alias.name}.__init__", f"{base}.__init__")
+                yield next((name for name in ours if name in SOURCES), base)
+
+
+def imported_by(prefix):
+    return {name for module in SOURCES if module.startswith(f"{prefix}.") for name in imports(module)}
 
 
 @pytest.mark.parametrize(
-    ("folder", "forbidden"),
+    ("package", "forbidden"),
     [
-        ("comfy_nodes", OURS | {"optuna", "httpx"}),
-        ("bridge", OURS - {"bridge", "comfy_nodes"} | {"optuna", "torch", "transformers"}),
-        ("optimizer", OURS - {"bridge"} | {"httpx", "torch", "transformers"}),
+        ("comfy_nodes", {"bridge", "optimizer", "optuna", "httpx"}),
+        ("bridge", {"optimizer", "optuna", "torch", "transformers"}),
+        ("optimizer", {"httpx", "torch", "transformers"}),
+        ("optimizer.search", {"bridge", "sqlalchemy"}),
     ],
 )
-def test_packages_import_one_way(folder, forbidden):
-    assert not forbidden & {name for level, name in imports(folder) if level == 0}
+def test_packages_import_one_way(package, forbidden):
+    assert not {"tests", "benchmarks", *forbidden} & {name.partition(".")[0] for name in imported_by(package)}
 
 
-@pytest.mark.parametrize("layer", LAYERS)
-def test_the_optimizers_layers_import_one_way(layer):
-    assert {name for level, name in imports(f"optimizer/{layer}") if level == 2} <= set(LAYERS[: LAYERS.index(layer)])
+@pytest.mark.parametrize(("package", "layer"), [(package, layer) for package in LAYERS for layer in LAYERS[package]])
+def test_layers_import_one_way(package, layer):
+    used = {name.split(".")[1] for name in imported_by(f"{package}.{layer}") if name.startswith(f"{package}.")}
+    assert used <= set(LAYERS[package][: LAYERS[package].index(layer) + 1])
+
+
+def test_there_is_no_import_cycle():
+    order = TopologicalSorter({module: imports(module) for module in SOURCES}).static_order()
+    assert set(order) >= SOURCES.keys()
+
+
+def test_the_pack_imports_itself_only_relatively():
+    nodes = [node for module in SOURCES if module.startswith("comfy_nodes") for node in ast.walk(SOURCES[module])]
+    assert not [node for node in nodes if isinstance(node, ast.ImportFrom) and "comfy_nodes" in (node.module or "")]
+
+
+def test_one_module_holds_optunas_private_api():
+    private = {"_trial_id", "_study_id", "_storage", "get_storage"}
+    for module, tree in SOURCES.items():
+        names = {node.attr for node in ast.walk(tree) if isinstance(node, ast.Attribute)} & private
+        names |= {name for name in imports(module) if name.startswith("optuna") and "._" in name}
+        assert not names or module == "optimizer.study.optuna_private"
+
+
+def test_one_module_holds_and_draws_the_error_tree():
+    def family(error):
+        return [error, *(kind for child in error.__subclasses__() for kind in family(child))]
+
+    for error in family(errors.CalibratorError):
+        assert error.__module__ == errors.__name__
+        assert error.__name__ in errors.__doc__
 
 
 def test_every_exported_name_exists():

@@ -7,7 +7,8 @@ import pytest
 
 import optimizer.api
 import optimizer.space.space
-from bridge import DEFAULT_MODEL, Report
+from comfy_nodes.common.defaults import DEFAULT_MODEL
+from comfy_nodes.common.report import Report
 from comfy_nodes.nodes import memory
 from optimizer import SearchSpace
 from tests.support.project import ROOT
@@ -46,7 +47,7 @@ def test_docstrings_run(module):
 
 
 def test_commands_run(command, comfy, project, monkeypatch):
-    monkeypatch.setitem(memory._loaded, DEFAULT_MODEL, (memory.Judge(ReadingModel()), None))
+    monkeypatch.setitem(memory._loaded, DEFAULT_MODEL, (memory.ModelJudge(ReadingModel()), None))
     paint("subject=a teapot; soft light").save("look.png")
     lines = [line for block in examples("sh") for line in block.splitlines() if re.match("optimize|agent-bridge", line)]
     for line in lines:

@@ -8,9 +8,12 @@ from typing import Any
 
 import httpx
 
-from ..errors import RenderError, ServerDown, SetupError
+from comfy_nodes.common.addresses import with_escaped_password
+from comfy_nodes.common.defaults import DEFAULT_SERVER
+from comfy_nodes.common.errors import RenderError, ServerDown, SetupError
 
-DEFAULT_SERVER = "127.0.0.1:8188"
+from .waiting import Waiting
+
 AUTH_VARIABLE = "COMFYUI_AUTH"
 TIMEOUT = httpx.Timeout(30, connect=4)
 
@@ -18,9 +21,10 @@ TIMEOUT = httpx.Timeout(30, connect=4)
 class Client:
     """`address` is `host:port` or a URL, which may have https, a path prefix and a password."""
 
-    def __init__(self, address: str = DEFAULT_SERVER) -> None:
+    def __init__(self, address: str = DEFAULT_SERVER, waiting: Waiting | None = None) -> None:
+        self.waiting = waiting or Waiting()
         try:
-            url = httpx.URL(address if "://" in address else f"http://{address}")
+            url = httpx.URL(with_escaped_password(address if "://" in address else f"http://{address}", "--server"))
         except httpx.InvalidURL:
             url = httpx.URL()
         if url.scheme not in ("http", "https") or not url.host or (url.port or 0) > 65535:
@@ -41,6 +45,11 @@ class Client:
 
     def get(self, route: str) -> dict[str, Any]:
         return self._json(self._send("GET", route))
+
+    def get_list(self, route: str) -> list[dict[str, Any]]:
+        """Empty where the server lacks the route."""
+        response = self._send("GET", route)
+        return list(response.json()) if response.is_success and response.content.startswith(b"[") else []
 
     def post(self, route: str, body: dict[str, Any]) -> httpx.Response:
         # Workflows may hold NaN, which ComfyUI accepts and httpx's own encoder refuses.
@@ -79,7 +88,9 @@ class Client:
 
     def download_input(self, name: str) -> bytes:
         """The picture that a LoadImage node calls `name`."""
-        path, _, kind = name.removesuffix("]").rpartition(" [") if re.search(r" \[\w+]$", name) else (name, "", "input")
+        path, kind = name, "input"
+        if annotated := re.fullmatch(r"(.*) \[(\w+)]", name):
+            path, kind = annotated.groups()
         subfolder, _, filename = path.replace("\\", "/").rpartition("/")
         return self.download(filename, subfolder, kind)
 

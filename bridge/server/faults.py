@@ -3,15 +3,13 @@
 from collections.abc import Iterable
 from typing import Any
 
-from ..errors import RenderError, SetupError
-from ..workflow.graph import JUDGE, RECEPTOR, Graph, is_link, label
+from comfy_nodes.common.errors import PassingFailure, RenderError, SetupError
+
+from ..workflow.credentials import redacted
+from ..workflow.graph import JUDGE, QUESTIONS, RECEPTOR, Graph, is_link, label
 from ..workflow.widgets import declared_inputs
 
 MAX_LISTED = 20
-
-
-class PassingFailure(RenderError):
-    """A failure that says nothing against the prompt or the workflow."""
 
 
 def check_installed(graph: Graph, object_info: dict[str, Any], server: str) -> None:
@@ -51,7 +49,7 @@ def refusal(reply: dict[str, Any], graph: Graph, server: str) -> SetupError:
         said = f"{message} {error.get('extra_info')}"
         if missing := {name for name in named if f"'{name}'" in said or f"node {name} does" in said}:
             return _missing_nodes(missing, server)
-    return _refused(problems or [message], server)
+    return _refused([redacted(problem, graph) for problem in problems or [message]], server)
 
 
 def failure(entry: dict[str, Any], graph: Graph) -> RenderError | None:
@@ -68,20 +66,21 @@ def failure(entry: dict[str, Any], graph: Graph) -> RenderError | None:
             f"ComfyUI ran out of memory in {where}. Lower the picture size, or choose a smaller judge "
             "such as Qwen/Qwen3-VL-2B-Instruct."
         )
-    message = str(data.get("exception_message", "")).strip()[:1000]
+    message = redacted(str(data.get("exception_message", "")), graph).strip()[:1000]
     kind = str(data.get("exception_type")).rpartition(".")[2]
     return RenderError(f"{where} failed with {kind}: {message}\nSee ComfyUI's console for more.")
 
 
 def _missing_nodes(classes: set[str], server: str) -> SetupError:
-    if others := classes - {JUDGE, RECEPTOR}:
+    if others := classes - {JUDGE, QUESTIONS, RECEPTOR}:
         return SetupError(
             f"{server} lacks the node {', '.join(sorted(others))}. Install its pack with ComfyUI Manager, "
             "or update ComfyUI, then restart it."
         )
     return SetupError(
-        f"{server} lacks the Prompt Calibrator node pack ({', '.join(sorted(classes))}). Clone this project into its "
-        "custom_nodes folder and restart it, or set `judge: {where: local}` in the space file."
+        f"{server} lacks the Prompt Calibrator node pack, or has an older one ({', '.join(sorted(classes))}). "
+        "Clone or update this project in its custom_nodes folder and restart it, "
+        "or set `judge: {where: local}` in the space file."
     )
 
 

@@ -3,72 +3,34 @@
 import contextlib
 import time
 import uuid
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from threading import Event
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator
+from typing import Any
 
-from ..errors import RenderError, ServerDown, SetupError
+from comfy_nodes.common.errors import PassingFailure, RenderError, ServerDown, SetupError, Stopped
+
 from ..workflow.graph import Graph
 from . import faults
 from .client import Client
 
-T = TypeVar("T")
 QUEUE_CHECK_SECONDS = 0.5
 MAX_POSTS = 4
 
 
-@dataclass
-class Waiting:
-    """How long to wait, and what has been learnt about this server's pace."""
-
-    render_timeout: float = 1800
-    """Seconds that a render may run. Time in the queue behind other work does not count."""
-    outage: float = 3
-    """Seconds without an answer before the server counts as down."""
-    stop: Event = field(default_factory=Event)
-    usual_seconds: float = 0
-
-    def pause(self, seconds: float) -> None:
-        if self.stop.wait(seconds):
-            raise KeyboardInterrupt
-
-    def poll_interval(self, elapsed: float) -> float:
-        """Short around the moment when the last render ended, so that the GPU hardly idles."""
-        return min(max(abs(elapsed - self.usual_seconds) / 8, 0.004), 0.03 + elapsed / 500)
-
-    def persist(self, action: Callable[[], T]) -> T:
-        deadline, delay = None, 0.2
-        while True:
-            try:
-                return action()
-            except ServerDown:
-                deadline = deadline or time.monotonic() + self.outage
-                if time.monotonic() >= deadline:
-                    raise
-                self.pause(delay)
-                delay = min(2 * delay, 3)
-
-
 class Job:
-    """`ticket` is a UUID. Given the same one again, `resumed`, a job finds its earlier self on the server.
+    """`prompt_id` is a UUID. Given the same one again, `resumed`, a job finds its earlier self on the server.
 
     `build` makes the graph anew for each post, since a server that restarted has lost its uploads.
     """
 
     def __init__(
-        self,
-        client: Client,
-        waiting: Waiting,
-        build: Callable[[], Graph],
-        targets: list[str],
-        ticket: str,
-        *,
-        resumed: bool = False,
+        self, client: Client, build: Callable[[], Graph], targets: list[str], prompt_id: str, *, resumed: bool = False
     ) -> None:
-        self.client, self.waiting, self.build, self.targets, self.id = client, waiting, build, targets, ticket
+        self.client, self.waiting = client, client.waiting
+        self.build, self.targets, self.id = build, targets, prompt_id
         self._graph: Graph = {}
-        self._maybe_posted, self._posts, self._started = resumed, 0, time.monotonic()
+        self._maybe_posted = resumed
+        self._posts = 0
+        self._started = time.monotonic()
 
     def start(self) -> None:
         with self._cancelled_on_exit():
@@ -84,7 +46,7 @@ class Job:
             raise error
         outputs: dict[str, Any] = entry.get("outputs") or {}
         if not all(outputs.get(target) for target in self.targets):
-            raise faults.PassingFailure(f"{self.client.name} finished with empty outputs. Update and restart ComfyUI.")
+            raise PassingFailure(f"{self.client.name} finished with empty outputs. Update and restart ComfyUI.")
         self.waiting.usual_seconds = time.monotonic() - self._started
         return outputs
 
@@ -96,10 +58,10 @@ class Job:
                 self.client.post("/interrupt", {"prompt_id": self.id})
 
     @contextlib.contextmanager
-    def _cancelled_on_exit(self) -> Any:
+    def _cancelled_on_exit(self) -> Iterator[None]:
         try:
             yield
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, Stopped):
             self.cancel()
             raise
 
@@ -109,9 +71,9 @@ class Job:
             self.id = str(uuid.uuid5(uuid.UUID(self.id), "again"))
 
     def _post(self) -> None:
+        self._graph = self.build()  # Even for a job that is found, since its errors are told by the graph.
         if self._maybe_posted and (self._place() or self._history()):
             return
-        self._graph = self.build()
         # Unknown inputs are ignored but count for the cache, so no target repeats an old answer or a deleted file.
         for target in self.targets:
             self._graph[target]["inputs"]["calibrator_run"] = self.id
@@ -152,5 +114,7 @@ class Job:
 
     def _place(self) -> str | None:
         queue = self.client.get("/queue")
-        places = ("queue_running", "queue_pending")
-        return next((place for place in places if any(item[1] == self.id for item in queue.get(place, []))), None)
+        for place in ("queue_running", "queue_pending"):
+            if any(item[1] == self.id for item in queue.get(place, [])):
+                return place
+        return None

@@ -2,6 +2,6 @@
 
 from .files import load_graph
 from .wiring import Overrides
-from .workflow import Request, Workflow
+from .workflow import Workflow
 
-__all__ = ["Overrides", "Request", "Workflow", "load_graph"]
+__all__ = ["Overrides", "Workflow", "load_graph"]

@@ -42,6 +42,8 @@ class _Scope:
         rows = (row for row in body.get("links") or [] if row)
         named = (row if isinstance(row, dict) else dict(zip(_LINK_FIELDS, row, strict=False)) for row in rows)
         self.links = {link["id"]: link for link in named}
+        self._setters = {_name(node): node["inputs"] for node in body["nodes"][::-1] if node["type"] == "SetNode"}
+        self._arriving: dict[int | None, Any] = {}
 
     def real_nodes(self) -> Iterator[tuple["_Scope", Node]]:
         for node in self.nodes.values():
@@ -54,34 +56,47 @@ class _Scope:
 
     def arriving(self, link_id: int | None) -> Any:
         """What a link carries: an API link, a literal value, or None where it leads nowhere."""
-        if (link := self.links.get(link_id)) is None:
-            return None
-        origin, slot = str(link["origin_id"]), int(link["origin_slot"])
+        passed = set()
+        while link_id in self.links and link_id not in self._arriving:
+            if link_id in passed:
+                raise ValueError("its links form a loop")
+            passed.add(link_id)
+            origin, slot = str(self.links[link_id]["origin_id"]), int(self.links[link_id]["origin_slot"])
+            node = self.nodes.get(origin)
+            if node and _passes_on(node):
+                link_id = self._link_behind(node, slot)
+            else:
+                self._arriving[link_id] = self._output(origin, slot)
+        value = self._arriving.get(link_id)
+        self._arriving |= dict.fromkeys(passed, value)
+        return value
+
+    def _link_behind(self, node: Node, slot: int) -> int | None:
+        """The link whose value a reroute, a getter or a bypassed node hands on."""
+        if node["type"] == "GetNode":
+            sockets = self._setters.get(_name(node), [])
+        elif node["type"] in _PASS_THROUGH:
+            sockets = node["inputs"]
+        else:
+            every, kind = node.get("inputs") or [], node["outputs"][slot]["type"]
+            sockets = [socket for socket in [*every[slot : slot + 1], *every] if socket["type"] in (kind, "*")]
+        return sockets[0].get("link") if sockets else None
+
+    def _output(self, origin: str, slot: int) -> Any:
         if origin == _SUBGRAPH_INPUTS:
             return self._given(self.body["inputs"][slot])
-        if (node := self.nodes.get(origin)) is None or node.get("mode") == _MUTED:
+        node = self.nodes.get(origin)
+        if node is None or node.get("mode") == _MUTED:
             return None
-        sockets = node.get("inputs") or []
         if node["type"] == "PrimitiveNode":
             return node["widgets_values"][0]
-        if node["type"] == "GetNode":
-            setters = (n for n in self.nodes.values() if n["type"] == "SetNode")
-            return next((self.arriving(n["inputs"][0]["link"]) for n in setters if _name(n) == _name(node)), None)
-        if node["type"] in _PASS_THROUGH:
-            return self.arriving(sockets[0].get("link"))
-        if node.get("mode") == _BYPASSED:
-            kind = node["outputs"][slot]["type"]
-            alike = (socket for socket in [*sockets[slot : slot + 1], *sockets] if socket["type"] in (kind, "*"))
-            return next((self.arriving(socket.get("link")) for socket in alike), None)
-        if node["type"] in self.subgraphs:
-            inner = self._inside(node)
-            ends = (
-                k
-                for k, v in inner.links.items()
-                if (str(v["target_id"]), v["target_slot"]) == (_SUBGRAPH_OUTPUTS, slot)
-            )
-            return inner.arriving(next(ends, None))
-        return [f"{self.prefix}{origin}", slot]
+        if node["type"] not in self.subgraphs:
+            return [f"{self.prefix}{origin}", slot]
+        inner = self._inside(node)
+        for link_id, link in inner.links.items():
+            if (str(link["target_id"]), link["target_slot"]) == (_SUBGRAPH_OUTPUTS, slot):
+                return inner.arriving(link_id)
+        return None
 
     def _inside(self, node: Node) -> "_Scope":
         return _Scope(self.subgraphs[node["type"]], self.subgraphs, self.object_info, (self, node))
@@ -111,6 +126,12 @@ class _Scope:
                 if inner.get("link") == link and "widget" in inner:
                     return node, inner["name"]
         return None
+
+
+def _passes_on(node: Node) -> bool:
+    if node.get("mode") == _MUTED or node["type"] == "PrimitiveNode":
+        return False
+    return node["type"] in (*_PASS_THROUGH, "GetNode") or node.get("mode") == _BYPASSED
 
 
 def _name(node: Node) -> Any:

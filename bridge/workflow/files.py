@@ -7,9 +7,9 @@ from typing import Any
 
 from PIL import Image
 
+from comfy_nodes.common.errors import WorkflowError
 from comfy_nodes.nodes import NODE_CLASS_MAPPINGS
 
-from ..errors import WorkflowError
 from .editor import convert
 from .graph import Graph, is_link
 

@@ -1,11 +1,16 @@
-"""ComfyUI's API graph: node id to `{class_type, inputs}`, where a link is `[node id, output slot]`."""
+"""ComfyUI's API graph: node id to `{class_type, inputs}`, where a link is `[node id, output slot]`.
+
+Graphs have up to thousands of nodes in a row, so nothing here recurses.
+"""
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from ..errors import WorkflowError
+from comfy_nodes.common.errors import WorkflowError
 
 Graph = dict[str, dict[str, Any]]
 Point = tuple[str, str]
@@ -15,6 +20,7 @@ Link = tuple[str, int]
 
 RECEPTOR = "CalibratorPromptReceptor"
 JUDGE = "QwenVLImageJudge"
+QUESTIONS = "CalibratorQuestions"
 
 
 def is_link(value: object) -> bool:
@@ -32,14 +38,53 @@ def links(graph: Graph, node: str) -> Iterator[tuple[str, Link]]:
             yield name, (value[0], value[1])
 
 
+def sources(graph: Graph) -> dict[str, list[str]]:
+    """For each node, the nodes that feed it."""
+    return {node: [source for _, (source, _) in links(graph, node)] for node in graph}
+
+
 def upstream(graph: Graph, *nodes: str) -> Graph:
     """The given nodes and all that they need."""
-    needed, waiting = set(nodes), list(nodes)
+    return _reachable(graph, nodes, sources(graph))
+
+
+def downstream(graph: Graph, *nodes: str) -> Graph:
+    """The given nodes and all that need them."""
+    consumers = defaultdict(list)
+    for node, feeding in sources(graph).items():
+        for source in feeding:
+            consumers[source].append(node)
+    return _reachable(graph, nodes, consumers)
+
+
+def _reachable(graph: Graph, starts: Iterable[str], neighbours: Mapping[str, list[str]]) -> Graph:
+    reached = set(starts)
+    waiting = list(reached)
     while waiting:
-        sources = {source for _, (source, _) in links(graph, waiting.pop())} - needed
-        needed |= sources
-        waiting += sources
-    return {node: body for node, body in graph.items() if node in needed}
+        fresh = set(neighbours[waiting.pop()]) - reached
+        reached |= fresh
+        waiting += fresh
+    return {node: body for node, body in graph.items() if node in reached}
+
+
+def in_running_order(graph: Graph) -> list[str]:
+    """Every node, after those that it needs."""
+    try:
+        return list(TopologicalSorter(sources(graph)).static_order())
+    except CycleError:
+        raise WorkflowError("its links form a loop. Open it in ComfyUI and remove one.") from None
+
+
+def ancestry(graph: Graph, counted: Iterable[str]) -> dict[str, int]:
+    """For each node, which of the `counted` nodes it needs, itself included. A set is an integer with a bit a node."""
+    own_bit = {node: 1 << position for position, node in enumerate(counted)}
+    feeding = sources(graph)
+    needed: dict[str, int] = {}
+    for node in in_running_order(graph):
+        needed[node] = own_bit.get(node, 0)
+        for source in feeding[node]:
+            needed[node] |= needed[source]
+    return needed
 
 
 def of_class(graph: Graph, class_type: str) -> list[str]:
@@ -76,14 +121,17 @@ def find_point(graph: Graph, address: str) -> Point:
 def digest(graph: Graph, output: Link) -> str:
     """A hash of what computes `output`. Ids, titles, layout and other branches do not count."""
     hashes: dict[str, str] = {}
+    for node in in_running_order(upstream(graph, output[0])):
+        inputs = {name: _comparable(value) for name, value in graph[node]["inputs"].items()}
+        for name, (source, slot) in links(graph, node):
+            inputs[name] = [hashes[source], slot]
+        text = json.dumps([graph[node]["class_type"], inputs], sort_keys=True)
+        hashes[node] = hashlib.sha256(text.encode()).hexdigest()[:32]
+    return f"{hashes[output[0]]}:{output[1]}"
 
-    def of(node: str) -> str:
-        if node not in hashes:
-            hashes[node] = ""
-            inputs = {k: float(v) if type(v) is int and abs(v) < 2**53 else v for k, v in graph[node]["inputs"].items()}
-            inputs |= {name: [of(source), slot] for name, (source, slot) in links(graph, node)}
-            text = json.dumps([graph[node]["class_type"], inputs], sort_keys=True)
-            hashes[node] = hashlib.sha256(text.encode()).hexdigest()[:32]
-        return hashes[node]
 
-    return f"{of(output[0])}:{output[1]}"
+def _comparable(value: Any) -> Any:
+    """The editor saves 1.0 as 1, so whole numbers count as floats, as far as a float can hold them."""
+    if type(value) is int and abs(value) < 2**53:
+        return float(value)
+    return value

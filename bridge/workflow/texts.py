@@ -1,6 +1,7 @@
 """Follow a graph's links from the picture back to the texts that the user typed."""
 
 import re
+from collections import deque
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -34,9 +35,9 @@ def find_texts(graph: Graph, last_node: str) -> Texts:
     texts = Texts()
     loose: list[Point] = []
     visited = set()
-    waiting: list[tuple[str, str | None, Point | None]] = [(last_node, None, None)]
+    waiting: deque[tuple[str, str | None, Point | None]] = deque([(last_node, None, None)])
     while waiting:
-        step = node, polarity, entry = waiting.pop(0)
+        step = node, polarity, entry = waiting.popleft()
         # A zeroed conditioning says nothing. Walking on would reach the positive text as the negative.
         if step in visited or graph[node]["class_type"] == "ConditioningZeroOut":
             continue
@@ -61,15 +62,20 @@ def find_texts(graph: Graph, last_node: str) -> Texts:
 
 def literal(graph: Graph, value: Any) -> Any:
     """A value seen through primitive nodes and switches, or None where only running the graph can tell."""
-    for _ in graph:
+    switches: list[dict[str, Any]] = []  # Those whose own setting is being followed, the innermost last.
+    while is_link(value) or switches:
         if not is_link(value):
-            return value
+            side = "on_true" if value else "on_false"
+            inputs = switches.pop()
+            value = inputs.get(side) if value in (True, False) else None
+            continue
         inputs = graph.get(value[0], {}).get("inputs", {})
-        if "on_true" in inputs and value != inputs.get("switch"):
-            value = inputs.get({True: "on_true", False: "on_false"}.get(literal(graph, inputs.get("switch")), ""))
+        if "on_true" in inputs:
+            switches.append(inputs)
+            value = inputs.get("switch")
         else:
             value = inputs.get("value") if len(inputs) == 1 else None
-    return None
+    return value
 
 
 def _polarity_of(name: str, inherited: str | None) -> str | None:
@@ -103,31 +109,49 @@ def _typed_texts(graph: Graph, point: Point, polarity: str | None) -> list[Point
     if point[1] in (POSITIVE, NEGATIVE) and "loader" not in graph[point[0]]["class_type"].lower():
         return []
     # A system prefix or an LLM's instructions stay. So does a suffix typed on a joining node, if a text box feeds it.
-    found = _pieces(graph, value[0], set())
+    found = _pieces(graph, value[0])
     # One node may hold both texts.
     on_our_side = [piece for piece in found if bool(_NEGATIVE_NAME.search(piece[1])) == (polarity == NEGATIVE)]
-    pieces = {piece: value_at(graph, piece) for piece in on_our_side or found}
-    own = [
-        p for p, text in pieces.items() if not _INSTRUCTIONS.search(text) or text.partition(_PROMPT_START)[2].strip()
-    ]
-    own = [piece for piece in own if not any(links(graph, piece[0]))] or own
-    return sorted([piece for piece in own if pieces[piece].strip()] or own[:1], key=lambda p: -len(pieces[p])) or [
-        point
-    ]
+    texts = {piece: value_at(graph, piece) for piece in on_our_side or found}
+    prompts = [piece for piece, text in texts.items() if not _is_only_instructions(text)]
+    in_text_boxes = [piece for piece in prompts if not any(links(graph, piece[0]))]
+    own = in_text_boxes or prompts
+    filled = [piece for piece in own if texts[piece].strip()]
+    return sorted(filled, key=lambda piece: -len(texts[piece])) or own[:1] or [point]
 
 
-def _pieces(graph: Graph, node: str, visited: set[str]) -> list[Point]:
-    if node in visited or node not in graph:
+def _is_only_instructions(text: str) -> bool:
+    return bool(_INSTRUCTIONS.search(text)) and not text.partition(_PROMPT_START)[2].strip()
+
+
+def _pieces(graph: Graph, last_node: str) -> list[Point]:
+    """The typed texts that a node joins or passes on, in the order of its inputs."""
+    pieces, visited = [], set()
+    waiting = _string_inputs(graph, last_node)[::-1]
+    while waiting:
+        point = waiting.pop()
+        value = value_at(graph, point)
+        if is_link(value) and value[0] not in visited:
+            visited.add(value[0])
+            waiting += _string_inputs(graph, value[0])[::-1]
+        elif isinstance(value, str) and point[1] != "replace":
+            pieces.append(point)
+    return pieces
+
+
+def _string_inputs(graph: Graph, node: str) -> list[Point]:
+    if node not in graph:
         return []
-    visited.add(node)
-    found: dict[str, list[Point]] = {}
-    for name, value in _live_inputs(graph, node).items():
-        if _STRING_NAME.fullmatch(name):
-            typed = [(node, name)] if isinstance(value, str) and name != "replace" else []
-            found[name] = _pieces(graph, value[0], visited) if is_link(value) else typed
+    inputs = _live_inputs(graph, node)
+    names = [name for name in inputs if _STRING_NAME.fullmatch(name)]
     # Where a text is put into a template, the template is not the user's prompt.
-    if found.get("replace"):
-        template = graph[node]["inputs"].get("string")
-        if isinstance(literal(graph, template), str):
-            del found["string"]
-    return [piece for pieces in found.values() for piece in pieces]
+    if _brings_text(graph, inputs.get("replace")) and isinstance(literal(graph, inputs.get("string")), str):
+        names.remove("string")
+    return [(node, name) for name in names]
+
+
+def _brings_text(graph: Graph, value: Any) -> bool:
+    if not is_link(value) or value[0] not in graph:
+        return False
+    inputs = _live_inputs(graph, value[0])
+    return any(_STRING_NAME.fullmatch(name) and isinstance(inner, str | list) for name, inner in inputs.items())

@@ -5,13 +5,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..errors import ServerDown, WorkflowError
+from comfy_nodes.common.errors import ServerDown, WorkflowError
+
 from .graph import (
     JUDGE,
     RECEPTOR,
     Graph,
     Link,
     Point,
+    ancestry,
     find_nodes,
     find_point,
     label,
@@ -92,24 +94,28 @@ def _final_image(graph: Graph, object_info: Callable[[], dict[str, Any]]) -> Lin
     for judge in of_class(graph, JUDGE):
         if link := dict(links(graph, judge)).get("generated_image"):
             return link
-    savers = {node: link for node in graph if (link := _saved_image(graph, node))} or _unsaved_images(
-        graph, object_info
-    )
+    samplers = [node for node, body in graph.items() if _is_sampler(body)]
+    savers = _saved_images(graph) or _unsaved_images(graph, object_info)
     if not savers:
-        choices = "".join(f"\n  image: {n}.<slot>    # {b['class_type']}" for n, b in graph.items() if _is_sampler(b))
+        choices = "".join(f"\n  image: {node}.<slot>    # {graph[node]['class_type']}" for node in samplers)
         raise WorkflowError(f"no Save Image node shows which output is the picture. Add one. Or: {_SAY_SO}{choices}")
-    needs = {node: upstream(graph, link[0]) for node, link in savers.items()}
-    samplers = {node: frozenset(n for n, body in needed.items() if _is_sampler(body)) for node, needed in needs.items()}
+    samplers_behind, nodes_behind = ancestry(graph, samplers), ancestry(graph, graph)
 
-    def rank(node: str) -> tuple[int, bool]:
-        return len(samplers[node]), "preview" not in graph[node]["class_type"].lower()
-
-    finals = [node for node in savers if rank(node) == max(map(rank, savers))]
-    if len({samplers[node] for node in finals}) > 1:
+    ranks = {}
+    for node, (source, _) in savers.items():
+        is_kept = "preview" not in graph[node]["class_type"].lower()
+        ranks[node] = samplers_behind[source].bit_count(), is_kept
+    highest = max(ranks.values())
+    finals = {node: link for node, link in savers.items() if ranks[node] == highest}
+    if len({samplers_behind[source] for source, _ in finals.values()}) > 1:
         choices = "".join(f"\n  image: {node}    # {graph[node]['class_type']}" for node in finals)
         raise WorkflowError(f"it draws several separate pictures. {_SAY_SO}{choices}")
     # Behind the same samplers, what follows only retouches the picture, and a search need not pay for that.
-    return savers[min(finals, key=lambda node: len(needs[node]))]
+    return min(finals.values(), key=lambda link: nodes_behind[link[0]].bit_count())
+
+
+def _saved_images(graph: Graph) -> dict[str, Link]:
+    return {node: link for node in graph if (link := _saved_image(graph, node))}
 
 
 def _unsaved_images(graph: Graph, object_info: Callable[[], dict[str, Any]]) -> dict[str, Link]:

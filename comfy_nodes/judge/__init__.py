@@ -1,1 +1,1 @@
-"""The judge. Only `model` and `passes` import torch."""
+"""The judge. It measures pictures (`judge`), and scores are derived from what it measured (`scoring`)."""

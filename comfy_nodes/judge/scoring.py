@@ -1,88 +1,111 @@
-"""From log-odds to scores. Pure arithmetic; docs/judge.md explains the method.
-
-Everything is measured in the model's own `unit`, so a bolder or a more timid model gives the same scores.
-"""
+"""From a measurement to a report. `score` is pure, and the only place where our scores are made."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from statistics import fmean
 
-import numpy as np
-from numpy.typing import NDArray
+from ..common.defaults import MAX_PHRASE_WORDS
+from ..common.errors import JudgeError
+from ..common.findings import Action, Finding, Suggestion, Verdict
+from ..common.measurement import Measurement
+from ..common.report import AxisReport, KnobReading, Report
+from .checklist import Checklist, DescriptionMeasure, OptionsMeasure
+from .log_odds import OptionLogOdds
 
-Vector = NDArray[np.float64]
+# Raise this with any change to a formula, so that the scores which a study shows in Optuna are written again.
+FORMULA = 1
 
-# Stored scores are made again when this number changes. Raise it with any change to questions or formulas.
-VERSION = 1
-
-BIAS_SHARE = 0.5  # The part of a grey picture's log-odds that is the model's taste for an option.
-RIDGE = 0.1  # A spread that is mere noise: keeps two flat readings from seeming opposite.
-HALF_CLARITY = 0.45  # The spread at which an axis counts half.
-FLAT = 0.03  # Below this spread the judge sees nothing.
-SHARPNESS = 3.0
-TOLERATED_GAP = 0.7
-
-
-def unit_of(blank_log_odds: Vector) -> float:
-    """The model's usual confidence, taken from its answers about a grey picture."""
-    return max(float(np.sqrt(np.mean(blank_log_odds**2))), 1e-9)
+DIGITS = 4
+DESCRIPTION_CLARITY = 0.5  # Free words are a looser measure than a list of options.
+TOLERATED_GAP = 0.7  # The loss of fit, in units, at which a description scores one half.
 
 
-@dataclass(frozen=True)
-class Reading:
-    """One knob in one picture. Both vectors are log-odds per option, in units."""
+def score(checklist: Checklist, measurement: Measurement, prompt: str = "", run_tag: str = "") -> Report:
+    """The prompt changes no score. It only keeps the report from suggesting a phrase that is there already."""
+    findings, options = [], {}
+    for listed in checklist.listed:
+        wanted, seen = listed.wanted, listed.seen_in(measurement, checklist.unit)
+        finding = _compare_options(listed, seen)
+        findings.append(finding)
+        if finding.clarity:
+            options[listed.knob] = KnobReading(
+                reference=_by_option(listed, wanted), generated=_by_option(listed, seen), score=finding.score
+            )
+    for described in checklist.described:
+        loss = max(0, described.fit - measurement.fits[described.question][described.answer])
+        findings.append(_compare_description(described, loss / checklist.unit, prompt))
 
-    seen: Vector
-    blank: Vector
-    may_be_absent: bool = False
-    """The knob has an empty option, so a no to all the others is a clear answer."""
-
-    @property
-    def evidence(self) -> Vector:
-        evidence: Vector = self.seen - BIAS_SHARE * self.blank
-        return evidence
-
-    @property
-    def profile(self) -> Vector:
-        """The evidence around its mean. One or two options have no shape until "neither" joins them at zero."""
-        evidence = self.evidence if len(self.seen) > 2 else np.append(self.evidence, 0)
-        profile: Vector = evidence - evidence.mean()
-        return profile
-
-    @property
-    def probabilities(self) -> Vector:
-        odds: Vector = np.exp(SHARPNESS * (self.evidence - self.evidence.max()))
-        return odds / float(odds.sum())
-
-    @property
-    def clarity(self) -> float:
-        variance = 0 if self.is_flat or self.nothing_fits else float(self.profile.var())
-        return variance / (variance + HALF_CLARITY**2)
-
-    @property
-    def is_flat(self) -> bool:
-        """The picture moves no option more than the others."""
-        change = self.seen - self.blank
-        return not self.may_be_absent and bool((change.std() if len(change) > 2 else np.abs(change).max()) < FLAT)
-
-    @property
-    def nothing_fits(self) -> bool:
-        """Every option gets a firm no, and none stands out."""
-        return bool(self.seen.max() < -1 and self.evidence.max() - np.median(self.evidence) < 0.4)
-
-    def likeness(self, other: "Reading") -> float:
-        """The cosine of two profiles: 1 where the same options stand out, 0 where others do."""
-        ours, theirs = self.profile, other.profile
-        ridge = RIDGE**2 * len(ours)
-        return float(
-            np.clip((ours @ theirs + ridge) / np.sqrt((ours @ ours + ridge) * (theirs @ theirs + ridge)), 0, 1)
-        )
+    axes = {}
+    for name in checklist.weights:
+        on_axis = [finding for finding in findings if finding.axis == name]
+        if on_axis:
+            axes[name] = _axis_report(on_axis)
+        else:
+            findings.append(Finding(name, None, Verdict.NO_ANSWER))
+    weights = [checklist.weights[name] * axis.clarity for name, axis in axes.items()]
+    if not any(weights):
+        raise JudgeError("The judge can read none of the axes in the reference. Check the picture and the axes.")
+    worst_first = sorted(findings, key=lambda finding: finding.score or 0)
+    return Report(
+        run_tag=run_tag,
+        overall_score=round(overall([axis.score for axis in axes.values()], weights), DIGITS),
+        axes=axes,
+        fix_suggestions=[str(finding.suggestion) for finding in worst_first if finding.suggestion],
+        prompt_used=prompt,
+        options=options,
+        notes=[finding.note for finding in findings if finding.note],
+        findings=findings,
+    )
 
 
-def description_score(fit: float, tokens: int) -> float:
-    """1 where the model would describe the picture in the same words. `fit` is in units and at most 0."""
-    return 1 / (1 + (fit / TOLERATED_GAP) ** 2 / tokens)
+def score_batch(checklist: Checklist, batch: Sequence[Measurement], prompt: str = "", run_tag: str = "") -> Report:
+    """The report on the best picture of a batch."""
+    reports = [score(checklist, measurement, prompt, run_tag) for measurement in batch]
+    scores = [report.overall_score for report in reports]
+    best = scores.index(max(scores))
+    reports[best].batch_index = best
+    return reports[best]
 
 
 def overall(scores: Sequence[float], weights: Sequence[float]) -> float:
     """One minus the root-mean-square shortfall, so that many right axes cannot hide a wrong one."""
-    return 1 - float(np.sqrt(np.average((1 - np.array(scores)) ** 2, weights=weights)))
+    mean_square = fmean([(1 - score) ** 2 for score in scores], weights)
+    return 1 - float(mean_square**0.5)
+
+
+def _compare_options(listed: OptionsMeasure, seen: OptionLogOdds) -> Finding:
+    axis, knob, wanted = listed.axis, listed.knob, listed.wanted
+    likeness = round(wanted.likeness(seen), DIGITS)
+    if wanted.is_flat:
+        return Finding(axis, knob, Verdict.UNREADABLE, likeness)
+    if wanted.nothing_fits:
+        return Finding(axis, knob, Verdict.NO_OPTION_FITS, likeness)
+    best = listed.options[wanted.evidence.argmax()]
+    drawn = "something else" if seen.nothing_fits else listed.options[seen.evidence.argmax()]
+    clarity = round(wanted.clarity, DIGITS)
+    if drawn == best:
+        return Finding(axis, knob, Verdict.SAME, likeness, clarity, best, drawn)
+    return Finding(axis, knob, Verdict.DIFFERS, likeness, clarity, best, drawn, Suggestion(Action.SET, knob, best))
+
+
+def _compare_description(described: DescriptionMeasure, loss: float, prompt: str) -> Finding:
+    """The score is 1 where the model would describe the picture in the same words."""
+    axis, knob, phrase = described.axis, described.knob, described.phrase
+    likeness = round(1 / (1 + (loss / TOLERATED_GAP) ** 2), DIGITS)
+    verdict = Verdict.SAME if loss <= TOLERATED_GAP else Verdict.DIFFERS
+    is_usable = described.is_new and len(phrase.split()) <= MAX_PHRASE_WORDS and phrase not in prompt.lower()
+    suggestion = None
+    if is_usable and (knob or verdict == Verdict.DIFFERS):
+        suggestion = Suggestion(Action.ADD, knob or axis, phrase)
+    return Finding(axis, knob, verdict, likeness, DESCRIPTION_CLARITY, phrase, suggestion=suggestion)
+
+
+def _axis_report(findings: list[Finding]) -> AxisReport:
+    clarities = [finding.clarity for finding in findings]
+    scores = [finding.score or 0 for finding in findings]
+    mean = fmean(scores, clarities) if any(clarities) else fmean(scores)
+    diffs = dict.fromkeys(finding.diff for finding in findings)
+    return AxisReport(score=round(mean, DIGITS), diff="; ".join(diffs), clarity=max(clarities))
+
+
+def _by_option(listed: OptionsMeasure, log_odds: OptionLogOdds) -> dict[str, float]:
+    return dict(zip(listed.options, log_odds.probabilities.round(DIGITS).tolist(), strict=True))

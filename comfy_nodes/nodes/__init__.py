@@ -2,11 +2,13 @@
 
 from typing import Any
 
-from .judge import QwenVLImageJudge
+from .judge import CalibratorQuestions, QwenVLImageJudge
 from .receptor import CalibratorPromptReceptor
 
-NODE_CLASS_MAPPINGS: dict[str, Any] = {node.__name__: node for node in (CalibratorPromptReceptor, QwenVLImageJudge)}
-NODE_DISPLAY_NAME_MAPPINGS = {
-    CalibratorPromptReceptor.__name__: "SxCP External Prompt (Receptor)",
-    QwenVLImageJudge.__name__: "Qwen3-VL Image Judge (Calibrator)",
+_TITLES = {
+    CalibratorPromptReceptor: "SxCP External Prompt (Receptor)",
+    QwenVLImageJudge: "Qwen3-VL Image Judge (Calibrator)",
+    CalibratorQuestions: "Study Questions (Calibrator)",
 }
+NODE_CLASS_MAPPINGS: dict[str, Any] = {node.__name__: node for node in _TITLES}
+NODE_DISPLAY_NAME_MAPPINGS = {node.__name__: title for node, title in _TITLES.items()}

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..errors import CalibratorError
+from ..common.errors import CalibratorError
 
 OWNER_FOLDERS = "CALIBRATOR_FOLDERS"
 

@@ -1,17 +1,34 @@
-"""The node that scores a picture against the reference."""
+"""The nodes that run the judge: one scores a picture against the reference, and one only answers questions."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from PIL import Image
+from pydantic import BaseModel, ValidationError
 
-from ..judge.loading import DEFAULT_MODEL
-from ..judge.rubric import DEFAULT_AXES, Rubric
-from ..pictures import as_rgb
+from ..common.defaults import DEFAULT_MODEL
+from ..common.errors import JudgeError, first_problem
+from ..common.goal import Goal
+from ..common.measurement import Questions
+from ..common.pictures import as_rgb
+from ..common.rubric import DEFAULT_AXES, Rubric
+from ..judge.checklist import Checklist
+from ..judge.judge import ModelJudge, read_reference
+from ..judge.scoring import score_batch
 from . import folders
 from .memory import judge_on_device
 
 if TYPE_CHECKING:
     from torch import Tensor
+
+Sent = TypeVar("Sent", bound=BaseModel)
+MAX_SENT_CHARACTERS = 20_000_000
+
+
+def _text(default: str, tooltip: str, **options: bool) -> tuple[str, dict[str, Any]]:
+    return "STRING", {"default": default, "tooltip": tooltip, **options}
+
+
+_MODEL_INPUT = _text(DEFAULT_MODEL, "A Hugging Face id, or a folder under ComfyUI's models folder.")
 
 
 class QwenVLImageJudge:
@@ -24,20 +41,20 @@ class QwenVLImageJudge:
 
     @classmethod
     def INPUT_TYPES(cls) -> dict[str, Any]:
-        def text(default: str, tooltip: str, **options: bool) -> tuple[str, dict[str, Any]]:
-            return "STRING", {"default": default, "tooltip": tooltip, **options}
-
         return {
             "required": {
                 "reference_image": ("IMAGE", {"tooltip": "The picture to match. Of a batch, the first."}),
                 "generated_image": ("IMAGE", {"tooltip": "The picture to score. Of a batch, the best is reported."}),
             },
             "optional": {
-                "run_tag": text("manual", "Names the report files: calib_<run_tag>.json and .md."),
-                "report_dir": text("", "A folder inside ComfyUI's output folder. Empty means calibrator."),
-                "model": text(DEFAULT_MODEL, "A Hugging Face id, or a folder under ComfyUI's models folder."),
-                "axes": text(DEFAULT_AXES, "What to compare: names, or one `name: question` a line.", multiline=True),
-                "prompt": text("", "The prompt that drew the picture, for the report. It changes no score."),
+                "run_tag": _text("manual", "Names the report files: calib_<run_tag>.json and .md."),
+                "report_dir": _text("", "A folder inside ComfyUI's output folder. Empty means calibrator."),
+                "model": _MODEL_INPUT,
+                "axes": _text(DEFAULT_AXES, "What to compare: names, or one `name: question` a line.", multiline=True),
+                "prompt": _text("", "The prompt that drew the picture, for the report. It changes no score."),
+                "checklist": _text(
+                    "", "Leave this open. A study sends its own reading of the reference.", forceInput=True
+                ),
             },
         }
 
@@ -50,19 +67,65 @@ class QwenVLImageJudge:
         model: str = DEFAULT_MODEL,
         axes: str = DEFAULT_AXES,
         prompt: str = "",
+        checklist: str = "",
     ) -> dict[str, Any]:
-        folder, rubric = folders.report_folder(report_dir), Rubric.parse(axes)
-        judge = judge_on_device(folders.model_source(model.strip() or DEFAULT_MODEL))
-        report = judge.score(_pictures(reference_image[:1])[0], _pictures(generated_image), rubric, prompt, run_tag)
+        folder = folders.report_folder(report_dir)
+        if checklist:
+            checks, judge = _parse_sent(Checklist, checklist), _open_judge(model)
+        else:
+            goal = Goal(_pictures(reference_image[:1])[0], Rubric.parse(axes))
+            judge = _open_judge(model)
+            checks = Checklist.of(goal.rubric, read_reference(judge, goal))
+        measurements = [judge.measure(picture, checks.questions) for picture in _pictures(generated_image)]
+        report = score_batch(checks, measurements, prompt, run_tag)
         report.write(folder)
-        return {
-            "ui": {"report": [report.to_dict()], "text": ["\n".join(report.lines())]},
-            "result": (report.overall_score, report.model_dump_json()),
+        shown = {
+            "report": [report.to_dict()],
+            "text": ["\n".join(report.lines())],
+            "measurements": [measurement.model_dump() for measurement in measurements],
         }
+        return {"ui": shown, "result": (report.overall_score, report.model_dump_json())}
+
+
+class CalibratorQuestions:
+    CATEGORY = "Prompt Calibrator"
+    DESCRIPTION = "Answers a study's questions about its reference or a stored render. The optimizer queues it."
+    DEV_ONLY = True
+    FUNCTION = "answer"
+    OUTPUT_NODE = True
+    RETURN_TYPES = ()
+
+    @classmethod
+    def INPUT_TYPES(cls) -> dict[str, Any]:
+        return {
+            "required": {
+                "image": ("IMAGE", {"tooltip": "The picture to ask about. Of a batch, the first."}),
+                "questions": _text("{}", "The questions, as JSON.", multiline=True),
+                "model": _MODEL_INPUT,
+            }
+        }
+
+    def answer(self, image: "Tensor", questions: str, model: str) -> dict[str, Any]:
+        asked = _parse_sent(Questions, questions)
+        measurement = _open_judge(model).measure(_pictures(image[:1])[0], asked)
+        return {"ui": {"measurements": [measurement.model_dump()]}}
+
+
+def _open_judge(model: str) -> ModelJudge:
+    return judge_on_device(folders.model_source(model.strip() or DEFAULT_MODEL))
+
+
+def _parse_sent(kind: type[Sent], text: str) -> Sent:
+    name = kind.__name__.lower()
+    if len(text) > MAX_SENT_CHARACTERS:
+        raise JudgeError(f"{name}: over {MAX_SENT_CHARACTERS:,} characters. List fewer options.")
+    try:
+        return kind.model_validate_json(text)
+    except ValidationError as error:
+        raise JudgeError(f"{name}: {first_problem(error)}. Use one release for the pack and the optimizer.") from None
 
 
 def _pictures(batch: "Tensor") -> list[Image.Image]:
-    """(batch, height, width, channels) in 0..1, cut to bytes as ComfyUI's savers do."""
-    return [
-        as_rgb(Image.fromarray((frame.float() * 255).clamp(0, 255).byte().cpu().squeeze(-1).numpy())) for frame in batch
-    ]
+    """From (batch, height, width, channels) in 0..1, cut to bytes as ComfyUI's savers do."""
+    frames = (batch.float() * 255).clamp(0, 255).byte().cpu().squeeze(-1).numpy()
+    return [as_rgb(Image.fromarray(frame)) for frame in frames]

@@ -2,30 +2,27 @@
 
 from typing import Any
 
-from ..judge.judge import Judge
-from ..judge.loading import load_unverified
+from ..judge.backends.loading import load_unverified
+from ..judge.judge import ModelJudge
 
 WORKING_MEMORY = 1024**3
 
 # ComfyUI drops node instances between prompts and holds a patcher only weakly, so this module owns both.
-_loaded: dict[str, tuple[Judge, Any]] = {}
+_loaded: dict[str, tuple[ModelJudge, Any]] = {}
 
 
-def judge_on_device(source: str) -> Judge:
+def judge_on_device(source: str) -> ModelJudge:
     """The judge, loaded once and brought back to the device if ComfyUI has evicted it."""
     if source in _loaded:
         judge, patcher = _loaded[source]
         _claim_device(patcher)
         return judge
     _loaded.clear()
-    judge, patcher = _load(source)
-    _claim_device(patcher)
-    judge.model.verify()
-    _loaded[source] = judge, patcher
-    return judge
+    _loaded[source] = _load(source)
+    return _loaded[source][0]
 
 
-def _load(source: str) -> tuple[Judge, Any]:
+def _load(source: str) -> tuple[ModelJudge, Any]:
     import torch
     from comfy import model_management
     from comfy.model_patcher import ModelPatcher
@@ -39,7 +36,10 @@ def _load(source: str) -> tuple[Judge, Any]:
     # The patcher sets `device`, which a transformers model does not allow, so it gets a plain holder.
     holder = torch.nn.Module()
     holder.network = model.network
-    return Judge(model), ModelPatcher(holder, load_device=device, offload_device=torch.device("cpu"))
+    patcher = ModelPatcher(holder, load_device=device, offload_device=torch.device("cpu"))
+    _claim_device(patcher)
+    model.verify()
+    return ModelJudge(model), patcher
 
 
 def _claim_device(patcher: Any) -> None:

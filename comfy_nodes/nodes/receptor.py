@@ -4,11 +4,11 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
-from ..errors import InputError, first_problem
-from ..files import read_text
+from ..common.defaults import MAX_SEED
+from ..common.errors import InputError, first_problem
+from ..common.files import read_text
 from . import folders
 
-MAX_SEED = 2**64 - 1
 MAX_SOURCE_MEGABYTES = 1
 
 

@@ -1,24 +1,28 @@
 """The commands and their flags. Each imports its work when it runs, so that `--help` answers at once."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import contextlib
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
 
+from bridge.terminal import as_command, only_one
+from comfy_nodes.common.defaults import DEFAULT_SERVER, DEFAULT_TRIALS, MAX_SEED, RENDER_TIMEOUT_SECONDS
+
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
-_SPACE = Option("--space", help="A space file, or a shipped one such as demo.yaml.")
-Space = Annotated[Path, _SPACE]
-AnySpace = Annotated[Path | None, _SPACE]
-Reference = Annotated[Path | None, Option(help="The picture to match.")]
-Workflow = Annotated[Path | None, Option(help="API or editor JSON, or a PNG or WebP that ComfyUI saved.")]
+# A flag that names a file is read as a list, so that a second one is refused and not dropped: see `only_one`.
+Files = list[Path] | None
+Space = Annotated[Files, Option("--space", help="A space file, or a shipped one such as demo.yaml.")]
+Reference = Annotated[Files, Option(help="The picture to match.")]
+Workflow = Annotated[Files, Option(help="API or editor JSON, or a PNG or WebP that ComfyUI saved.")]
 Servers = Annotated[
-    list[str] | None, Option(help="ComfyUI's address; repeat it for more GPUs. Default: 127.0.0.1:8188.")
+    list[str] | None, Option(help=f"ComfyUI's address; repeat it for more GPUs. Default: {DEFAULT_SERVER}.")
 ]
 Checkpoint = Annotated[str | None, Option(help="Replace the workflow's checkpoint.")]
+Judge = Annotated[str | None, Option(metavar="MODEL", help="The judge model: a Hugging Face id or a folder.")]
+JudgeWhere = Annotated[Literal["graph", "local"] | None, Option(help="Judge in ComfyUI, or in this process.")]
 Study = Annotated[str | None, Option(help="The study's name. Default: the space's.")]
 Storage = Annotated[str | None, Option(help="A sqlite:/// or postgresql:// URL. Default: studies/<name>/study.db.")]
 ArtifactDir = Annotated[Path | None, Option(help="The folder of pictures. Default: studies/<name>/artifacts.")]
@@ -28,18 +32,22 @@ AsJson = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
 @app.callback(invoke_without_command=True, no_args_is_help=True)
 def run(
     context: typer.Context,
-    space: AnySpace = None,
-    trials: Annotated[int, Option(help="Finished trials to end with, earlier runs included.")] = 40,
+    space: Space = None,
+    trials: Annotated[int, Option(help="Finished trials to end with, earlier runs included.")] = DEFAULT_TRIALS,
     reference: Reference = None,
     workflow: Workflow = None,
     server: Servers = None,
     checkpoint: Checkpoint = None,
-    seed: Annotated[int | None, Option(min=0, max=2**64 - 1, metavar="N", help="The render seed.")] = None,
+    judge: Judge = None,
+    judge_where: JudgeWhere = None,
+    seed: Annotated[int | None, Option(min=0, max=MAX_SEED, metavar="N", help="The render seed.")] = None,
     search_seed: Annotated[int, Option(help="The search's own seed.")] = 0,
     target: Annotated[float | None, Option(help="Stop searching at this score, such as 0.85.")] = None,
     patience: Annotated[int | None, Option(help="Stop searching after this many trials without gain.")] = None,
     timeout: Annotated[float | None, Option(help="Start no render after this many seconds.")] = None,
-    render_timeout: Annotated[float, Option(min=0, metavar="SECONDS", help="How long one render may run.")] = 1800,
+    render_timeout: Annotated[
+        float, Option(min=0, metavar="SECONDS", help="How long one render may run.")
+    ] = RENDER_TIMEOUT_SECONDS,
     sampler: Annotated[Literal["guided", "tpe", "gp", "random", "greedy"], Option(help="How to search.")] = "guided",
     study: Study = None,
     storage: Storage = None,
@@ -51,21 +59,35 @@ def run(
     With --space and no command, this runs a study, or resumes it.
     """
     if context.invoked_subcommand:
-        if space or reference or workflow or server or study or storage:
+        if any(context.params[flag.name] not in (flag.default, ()) for flag in context.command.params if flag.name):
             context.fail(f"Put the flags after `{context.invoked_subcommand}`.")
         return
-    if space is None:
-        context.fail("Give a space with --space, such as --space demo.yaml.")
-    with _command():
-        from ..study import Limits
-        from .places import Place
-        from .rig import Rig, load_space
-        from .run import run_study
+    from ..calibration import Calibration, Settings
+    from ..space import SearchSpace
+    from .display import Display
 
-        loaded = load_space(space, name=study, reference=reference, workflow=workflow, seed=seed)
-        limits = Limits(trials, loaded.target if target is None else target, patience, timeout)
-        place = Place.of(loaded.name, storage, artifact_dir)
-        run_study(Rig(loaded, server, checkpoint, render_timeout), place, limits, search_seed, sampler, as_json=as_json)
+    settings = Settings(
+        reference=only_one("--reference", reference),
+        workflow=only_one("--workflow", workflow),
+        servers=server or (),
+        checkpoint=checkpoint,
+        judge=judge,
+        judge_where=judge_where,
+        seed=seed,
+        render_timeout=render_timeout,
+        trials=trials,
+        target=target,
+        patience=patience,
+        timeout=timeout,
+        sampler=sampler,
+        search_seed=search_seed,
+        study=study,
+        storage=storage,
+        artifact_dir=artifact_dir,
+    )
+    calibration = Calibration(SearchSpace.load(_needed(context, space)), settings)
+    with contextlib.closing(Display(as_json=as_json)) as display:
+        calibration.run(display.show)
 
 
 @app.command()
@@ -77,66 +99,100 @@ def init(
     preset: Annotated[
         str | None, Option(help="portrait (default), product, landscape, anime, lingerie or demo.")
     ] = None,
-    workflow: Annotated[Path | None, Option(help="Without a preset, its prompt's phrases become the knobs.")] = None,
+    workflow: Annotated[Files, Option(help="Without a preset, its prompt's phrases become the knobs.")] = None,
     reference: Reference = None,
     server: Servers = None,
 ) -> None:
     """Write a first space file."""
-    with _command():
-        from .init import write_space
+    from .init import write_space
 
-        write_space(file or space, preset, workflow, reference, server)
+    write_space(
+        file or space, preset, only_one("--workflow", workflow), only_one("--reference", reference), server or []
+    )
 
 
 @app.command()
 def check(
-    space: Space,
+    context: typer.Context,
+    space: Space = None,
     reference: Reference = None,
     workflow: Workflow = None,
     server: Servers = None,
     checkpoint: Checkpoint = None,
+    judge: Judge = None,
+    judge_where: JudgeWhere = None,
 ) -> None:
     """Validate everything, and render nothing."""
-    with _command():
-        from .check import check_all
-        from .rig import load_space
+    from ..calibration import Calibration, Settings
+    from ..space import SearchSpace
+    from .check import check_all
 
-        check_all(load_space(space, reference=reference, workflow=workflow), server, checkpoint)
+    settings = Settings(
+        reference=only_one("--reference", reference),
+        workflow=only_one("--workflow", workflow),
+        servers=server or (),
+        checkpoint=checkpoint,
+        judge=judge,
+        judge_where=judge_where,
+    )
+    check_all(Calibration(SearchSpace.load(_needed(context, space)), settings))
 
 
-@app.command()
-def judge(
+@app.command("judge")
+def judge_files(
+    context: typer.Context,
     pictures: Annotated[list[Path], Argument(help="The pictures to score.")],
-    space: Space,
+    space: Space = None,
     reference: Reference = None,
+    judge: Judge = None,
     as_json: AsJson = False,
 ) -> None:
     """Score and rank pictures that you already have."""
-    with _command():
-        from .judge import judge_pictures
-        from .rig import load_space
+    from ..calibration import Settings
+    from ..space import SearchSpace
+    from .judge import judge_pictures
 
-        judge_pictures(load_space(space, reference=reference), pictures, as_json=as_json)
+    loaded = Settings(judge=judge).applied_to(SearchSpace.load(_needed(context, space)))
+    judge_pictures(loaded, only_one("--reference", reference), pictures, as_json=as_json)
 
 
 @app.command()
 def report(
-    space: AnySpace = None,
+    space: Space = None,
     study: Study = None,
     storage: Storage = None,
     artifact_dir: ArtifactDir = None,
     as_json: AsJson = False,
 ) -> None:
     """Write a study's report.html and its other files again."""
-    with _command():
-        from .show import write_report
+    from ..calibration.finding import find_study
+    from .display import print_summary
 
-        write_report(space, study, storage, artifact_dir, as_json=as_json)
+    with find_study(only_one("--space", space), study, storage, artifact_dir) as found:
+        print_summary(*found.write_results(), as_json=as_json)
+
+
+@app.command()
+def pick(
+    trial: Annotated[int, Argument(help="The trial's number, as the report shows it.")],
+    space: Space = None,
+    study: Study = None,
+    storage: Storage = None,
+    artifact_dir: ArtifactDir = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make a trial the winner from now on, whatever its score."""
+    from ..calibration.finding import find_study
+    from .display import print_summary
+
+    with find_study(only_one("--space", space), study, storage, artifact_dir) as found:
+        found.study.pick(trial)
+        print_summary(*found.write_results(), as_json=as_json)
 
 
 @app.command()
 def dashboard(
-    space: AnySpace = None,
+    space: Space = None,
     study: Study = None,
     storage: Storage = None,
     artifact_dir: ArtifactDir = None,
@@ -144,19 +200,17 @@ def dashboard(
     browser: Annotated[bool, Option(help="Open it in the browser.")] = True,
 ) -> None:
     """Show a study in optuna-dashboard."""
-    with _command():
-        from .show import serve_dashboard
+    from ..calibration.finding import find_study
+    from .dashboard import serve_dashboard
 
-        serve_dashboard(space, study, storage, artifact_dir, port, browser=browser)
+    with find_study(only_one("--space", space), study, storage, artifact_dir) as found:
+        serve_dashboard(found, port, browser=browser)
 
 
-@contextmanager
-def _command() -> Iterator[None]:
-    from bridge.terminal import as_command
-
-    with as_command():
-        yield
+def _needed(context: typer.Context, space: Files) -> Path:
+    return only_one("--space", space) or context.fail("Give a space with --space, such as --space demo.yaml.")
 
 
 def main() -> None:
-    app(prog_name="optimize")
+    with as_command():
+        app(prog_name="optimize")

@@ -2,36 +2,50 @@
 
 import random
 
-from bridge import ComfyRenderer
 from bridge.terminal import printable
+from comfy_nodes.common.findings import Finding, Verdict
 
+from ..calibration import Calibration
 from ..space import SearchSpace
-from .rig import Rig
 
-SAMPLES = 5
+SAMPLES, DRAWS, SHOWN_VALUES = 5, 50, 12
 
 
-def check_all(space: SearchSpace, servers: list[str] | None, checkpoint: str | None) -> None:
-    """Prints as it goes, so that the space can be read even where the server is down."""
+def check_all(calibration: Calibration) -> None:
+    """The space is printed first, so that it can be read even where the server is down."""
+    space = calibration.space
     _line("Space", f"{space.name}: {len(space.knobs)} knobs, {space.size:,} combinations")
     for name, values in space.params.items():
-        shown = " | ".join(str(value) or '""' for value in values[:12])
-        _line("", f"{name} ({len(values)}): {shown}{' | ...' * (len(values) > 12)}")
-    rng = random.Random(0)
-    drawn = (space.candidate({name: rng.choice(values) for name, values in space.params.items()}) for _ in range(50))
-    for number, prompt in enumerate(list(dict.fromkeys(c.prompt for c in drawn if space.allows(c.prompt)))[:SAMPLES]):
+        shown = [str(value) or '""' for value in values[:SHOWN_VALUES]]
+        if len(values) > SHOWN_VALUES:
+            shown.append("...")
+        _line("", f"{name} ({len(values)}): {' | '.join(shown)}")
+    for number, prompt in enumerate(_sample_prompts(space)):
         _line("" if number else "Samples", prompt)
 
-    rig = Rig(space, servers, checkpoint)
-    _line("Reference", "{} x {} pixels".format(*rig.brief.reference.size))
-    for renderer in rig.renderers:
-        if isinstance(renderer, ComfyRenderer):
-            _line("Server", f"{renderer.name}: ComfyUI {renderer.client.version()} has every node and model")
-    reading = rig.read_reference()
-    _line("Judge", f"{rig.model} works, and reads the reference as:")
-    for name, axis in reading.axes.items():
-        _line("", f"{name}: {axis.diff.replace('both ', '')}")
+    checkup = calibration.check()
+    _line("Reference", "{} x {} pixels".format(*checkup.reference_size))
+    for server, version in checkup.servers.items():
+        _line("Server", f"{server}: ComfyUI {version} has every node and model")
+    _line("Judge", f"{checkup.judge_model} works, and reads the reference as:")
+    for axis in checkup.reading.axes:
+        seen = [_seen(finding) for finding in checkup.reading.findings if finding.axis == axis]
+        _line("", f"{axis}: {'; '.join(dict.fromkeys(seen))}")
     print("Ready. Nothing was rendered.")
+
+
+def _sample_prompts(space: SearchSpace) -> list[str]:
+    rng, prompts = random.Random(0), []
+    for _ in range(DRAWS):
+        params = {name: rng.choice(values) for name, values in space.params.items()}
+        prompts.append(space.candidate(params).prompt)
+    return list(dict.fromkeys(filter(space.allows, prompts)))[:SAMPLES]
+
+
+def _seen(finding: Finding) -> str:
+    if finding.verdict in (Verdict.SAME, Verdict.DIFFERS):
+        return finding.reference or "none"
+    return finding.diff
 
 
 def _line(label: str, text: str) -> None:

@@ -2,8 +2,6 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from rich.console import Console, Group
@@ -15,81 +13,78 @@ from rich.text import Text
 
 from bridge.terminal import printable, say
 
+from ..calibration.events import Event, Finished, Rescored, Started, TrialFinished
 from ..results import Summary
 from ..results.dashboard import plain_command
 from ..results.summary import describe
-from ..search import Attempt, ranked
+from ..search import TrialRecord, best_of
+
+BAR_WIDTH, DIFF_WIDTH = 20, 40
 
 
-@contextmanager
-def open_display(
-    name: str, earlier: list[Attempt], total: int, *, as_json: bool
-) -> Iterator[Callable[[Attempt], None]]:
-    """Yields the function to call with each finished trial."""
-    if earlier:
-        say(f"Resuming {name}, which holds {_trials(len(earlier))}.")
-    is_live = sys.stdout.isatty() and not as_json
-    best, console = next(iter(ranked(earlier)), None), Console(highlight=False)
-    columns = BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), TextColumn("left")
-    bar = Progress(*columns, console=console, speed_estimate_period=3600)
-    task = bar.add_task("", total=total, completed=len(earlier))
-    live = Live(Group(bar, _axis_bars(best)), console=console, transient=True, refresh_per_second=4)
+class Display:
+    """Shows a calibration's events. `close` it, however the run ends."""
 
-    def show(attempt: Attempt) -> None:
-        nonlocal best
-        is_best = best is None or attempt.score > best.score
-        best = attempt if is_best else best
-        line = f"trial {attempt.number:>3}  {attempt.score:.2f}{'*' if is_best else ' '} {attempt.stage:<10} "
-        line += printable(" ".join(attempt.candidate.prompt.split()))
-        if is_live:
-            console.print(Text(line, "bold" if is_best else "dim"), no_wrap=True, overflow="ellipsis")
-            bar.advance(task)
-            live.update(Group(bar, _axis_bars(best)))
+    def __init__(self, *, as_json: bool) -> None:
+        self.as_json = as_json
+        self.best: TrialRecord | None = None
+        self.console = Console(highlight=False)
+        columns = BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), TextColumn("left")
+        self.bar = Progress(*columns, console=self.console, speed_estimate_period=3600)
+        self.task = self.bar.add_task("")
+        self.live = Live(console=self.console, transient=True, refresh_per_second=4)
+
+    def show(self, event: Event) -> None:
+        match event:
+            case Started():
+                self._start(event)
+            case TrialFinished():
+                self._show_trial(event.trial)
+            case Rescored():
+                self.best = best_of(event.trials)
+            case Finished(folder=Path() as folder):
+                self.close()
+                print_summary(event.summary, folder, as_json=self.as_json)
+        self.live.update(Group(self.bar, _axis_bars(self.best)))
+
+    def close(self) -> None:
+        self.live.stop()
+
+    def _start(self, event: Started) -> None:
+        if event.earlier:
+            say(f"Resuming {event.study}, which holds {_trials(len(event.earlier))}.")
+        self.best = best_of(event.earlier)
+        self.bar.reset(self.task, total=event.budget, completed=len(event.earlier))
+        if sys.stdout.isatty() and not self.as_json:
+            self.live.start()
+
+    def _show_trial(self, trial: TrialRecord) -> None:
+        is_best = self.best is None or trial.score > self.best.score
+        if is_best:
+            self.best = trial
+        self.bar.advance(self.task)
+        prompt = printable(" ".join(trial.candidate.prompt.split()))
+        line = f"trial {trial.number:>3}  {trial.score:.2f}{'*' if is_best else ' '} {trial.stage:<10} {prompt}"
+        if self.as_json:
+            print(json.dumps({"event": "trial", **describe(trial)}), flush=True)
+        elif self.live.is_started:
+            self.console.print(Text(line, "bold" if is_best else "dim"), no_wrap=True, overflow="ellipsis")
         else:
-            print(json.dumps({"event": "trial", **describe(attempt)}) if as_json else line, flush=True)
-
-    try:
-        if is_live:
-            live.start()
-        yield show
-    finally:
-        live.stop()
-
-
-def _trials(count: int) -> str:
-    return f"{count} finished trial{'s' * (count != 1)}"
-
-
-def _axis_bars(best: Attempt | None) -> Table:
-    table = Table.grid(padding=(0, 2))
-    if best and best.report:
-        table.add_row(
-            "best so far", ProgressBar(1, best.score, 20, complete_style="green"), f"{best.score:.2f}", style="bold"
-        )
-        for name, axis in best.report.axes.items():
-            diff = Text(printable(axis.diff), "dim", no_wrap=True, overflow="ellipsis")
-            diff.truncate(40, overflow="ellipsis")
-            table.add_row(
-                Text(printable(name)), ProgressBar(1, axis.score, 20, complete_style="cyan"), f"{axis.score:.2f}", diff
-            )
-    return table
+            print(line, flush=True)
 
 
 def print_summary(summary: Summary, folder: Path, *, as_json: bool) -> None:
-    study, best, reliable = summary.study, summary.best, summary.reliable
     if as_json:
         print(json.dumps({"event": "done", **summary.to_dict(), "folder": str(folder)}))
         return
-    stopped = f" It stopped because {study.stop_reason}." if study.stop_reason else ""
-    lines = ["", f"The study {study.name} holds {_trials(len(summary.attempts))}.{stopped}"]
+    best, reliable = summary.best, summary.reliable
+    stopped = f" It stopped because {summary.stop_reason}." if summary.stop_reason else ""
+    lines = ["", f"The study {summary.name} holds {_trials(len(summary.trials))}.{stopped}"]
     if best and best.report:
-        candidate = best.candidate
-        lines += [
-            "",
-            f"Best picture: {best.score:.2f} (trial {best.number}, seed {candidate.seed})",
-            f"  {candidate.prompt}",
-        ]
-        lines += [f"  {address} = {value}" for address, value in candidate.inputs.items()]
+        title = "Your pick" if summary.is_picked else "Best picture"
+        lines += ["", f"{title}: {best.score:.2f} (trial {best.number}, seed {best.candidate.seed})"]
+        lines += [f"  {best.candidate.prompt}"]
+        lines += [f"  {address} = {value}" for address, value in best.candidate.inputs.items()]
         lines += ["", *(f"  {line}" for line in best.report.lines()[1:])]
     if reliable:
         lines += ["", f"Most reliable prompt: mean {reliable.mean:.2f}, spread {reliable.spread:.2f}, n = {reliable.n}"]
@@ -98,6 +93,23 @@ def print_summary(summary: Summary, folder: Path, *, as_json: bool) -> None:
         "",
         f"Results:   {folder}",
         f"Report:    {folder / 'report.html'}",
-        f"Dashboard: {plain_command(study.store)}",
+        f"Dashboard: {plain_command(summary)}",
     ]
     print(printable("\n".join(lines)), flush=True)
+
+
+def _trials(count: int) -> str:
+    return "1 finished trial" if count == 1 else f"{count} finished trials"
+
+
+def _axis_bars(best: TrialRecord | None) -> Table:
+    table = Table.grid(padding=(0, 2))
+    if best and best.report:
+        overall = ProgressBar(1, best.score, BAR_WIDTH, complete_style="green")
+        table.add_row("best so far", overall, f"{best.score:.2f}", style="bold")
+        for name, axis in best.report.axes.items():
+            diff = Text(printable(axis.diff), "dim", no_wrap=True, overflow="ellipsis")
+            diff.truncate(DIFF_WIDTH, overflow="ellipsis")
+            bar = ProgressBar(1, axis.score, BAR_WIDTH, complete_style="cyan")
+            table.add_row(Text(printable(name)), bar, f"{axis.score:.2f}", diff)
+    return table

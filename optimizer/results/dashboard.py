@@ -3,9 +3,10 @@
 import socketserver
 from wsgiref.simple_server import WSGIRequestHandler, WSGIServer, make_server
 
-from bridge import InputError
+from comfy_nodes.common.errors import InputError
 
-from ..study import Store
+from ..study.study import StoredStudy
+from .summary import Summary
 
 LOOPBACK = "127.0.0.1"  # The dashboard has no login, and can delete studies.
 
@@ -19,17 +20,17 @@ class _QuietHandler(WSGIRequestHandler):
         pass
 
 
-def dashboard_server(store: Store, port: int) -> WSGIServer:
+def dashboard_server(study: StoredStudy, port: int) -> WSGIServer:
     from optuna.artifacts import FileSystemArtifactStore
     from optuna_dashboard import wsgi
 
-    app = wsgi(store.storage, artifact_store=FileSystemArtifactStore(store.artifacts) if store.artifacts else None)
+    app = wsgi(study.database.storage, artifact_store=FileSystemArtifactStore(study.pictures.folder))
     try:
         return make_server(LOOPBACK, port, app, _Server, _QuietHandler)
     except OSError as error:
         raise InputError(f"Port {port} cannot be used ({error.strerror}). Choose another with --port.") from None
 
 
-def plain_command(store: Store) -> str:
-    words = ["optuna-dashboard", store.name, "--artifact-dir", store.artifacts.as_posix() if store.artifacts else "."]
+def plain_command(summary: Summary) -> str:
+    words = ["optuna-dashboard", summary.storage, "--artifact-dir", summary.pictures.folder.as_posix()]
     return " ".join(f'"{word}"' if " " in word else word for word in words)

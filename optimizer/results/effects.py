@@ -1,13 +1,18 @@
 """Which values of each knob scored well, and how sure that is."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from operator import attrgetter
 from statistics import NormalDist, fmean
 
-from ..search import Attempt
+from comfy_nodes.common.report import Report
+
+from ..search import TrialRecord
 from ..space import SearchSpace, Value
 
 MAX_SHOWN = 8
+CLEAR_CHANCE, LIKELY_CHANCE = 0.975, 0.8  # Of the first value being truly ahead of the second.
 USUAL_NOISE, ITS_WEIGHT = 0.1, 3  # Stands in for the spread until values have been repeated.
 
 
@@ -28,23 +33,38 @@ class KnobEffect:
     verdict: str
 
 
-def knob_effects(space: SearchSpace, attempts: Sequence[Attempt]) -> list[KnobEffect]:
+def knob_effects(space: SearchSpace, trials: Sequence[TrialRecord]) -> list[KnobEffect]:
     effects = []
     for name, values in space.params.items():
         knob = name.removesuffix(".emphasis")
-        axis = space.axis_of(knob) if knob in space.words else None
-        scored = [(a.candidate.params[name], a.report) for a in attempts if a.report and name in a.candidate.params]
-        on_axis = [(value, report) for value, report in scored if axis in report.axes]
-        by_value: dict[Value, list[float]] = {}
-        for value, report in on_axis or scored:
-            own = report.options[knob].score if knob in report.options else None
-            shared = report.axes[axis].score if axis and on_axis else report.overall_score
-            by_value.setdefault(value, []).append(shared if own is None else own)
+        axis = space.axis_of(knob) if knob in space.judged_knobs else None
+        measure, by_value = f"{axis} score", _scores_by_value(trials, name, partial(_own_score, knob, axis))
+        if not by_value:
+            measure, by_value = "overall score", _scores_by_value(trials, name, attrgetter("overall_score"))
         if by_value:
             found = _ranked_values(by_value)
-            measure = f"{axis} score" if on_axis else "overall score"
             effects.append(KnobEffect(name, measure, found[:MAX_SHOWN], len(values) - len(found), _verdict(found)))
     return effects
+
+
+def _own_score(knob: str, axis: str | None, report: Report) -> float | None:
+    """The knob's own score where the judge gives one, else that of its axis."""
+    if axis not in report.axes:
+        return None
+    if knob in report.options and report.options[knob].score is not None:
+        return report.options[knob].score
+    return report.axes[axis].score
+
+
+def _scores_by_value(
+    trials: Sequence[TrialRecord], param: str, score_of: Callable[[Report], float | None]
+) -> dict[Value, list[float]]:
+    by_value: dict[Value, list[float]] = {}
+    for trial in trials:
+        score = score_of(trial.report) if trial.report else None
+        if score is not None and param in trial.candidate.params:
+            by_value.setdefault(trial.candidate.params[param], []).append(score)
+    return by_value
 
 
 def _ranked_values(by_value: dict[Value, list[float]]) -> list[ValueEffect]:
@@ -61,4 +81,6 @@ def _verdict(found: list[ValueEffect]) -> str:
         return "only one tried"
     first, second = found[:2]
     ahead = NormalDist().cdf((first.mean - second.mean) / (first.error**2 + second.error**2) ** 0.5)
-    return "clear winner" if ahead > 0.975 else "likely winner" if ahead > 0.8 else "too close to call"
+    if ahead > CLEAR_CHANCE:
+        return "clear winner"
+    return "likely winner" if ahead > LIKELY_CHANCE else "too close to call"

@@ -7,13 +7,15 @@ from pathlib import Path
 
 import jinja2
 
+from comfy_nodes.common.defaults import GOOD_SCORE
+from comfy_nodes.common.findings import Action
+
 from ..search import ranked
 from .effects import knob_effects
 from .previews import jpeg, thumbnail
 from .summary import Summary
 
 MAX_PICTURED = 400
-GOOD_AXIS = 0.85
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
@@ -27,39 +29,42 @@ _TEMPLATES.filters["jpeg_url"] = lambda data: f"data:image/jpeg;base64,{base64.b
 
 
 def render_page(summary: Summary, folder: Path) -> str:
-    study, attempts, best = summary.study, summary.attempts, summary.best
-    pictured = ranked(attempts)[:MAX_PICTURED]
+    trials, best = summary.trials, summary.best
+    pictured = ranked(trials)[:MAX_PICTURED]
     with ThreadPoolExecutor() as pool:
-        thumbnails = list(pool.map(lambda attempt: thumbnail(study.store, attempt.picture_id, folder), pictured))
-    report = best.report if best else None
+        thumbnails = list(pool.map(lambda trial: thumbnail(summary.pictures, trial.picture_id, folder), pictured))
+    best_axes = best.report.axes if best and best.report else {}
     return _TEMPLATES.get_template("report.html").render(
         summary=summary,
-        study=study,
         best=best,
-        reference=jpeg(study.store, study.about["reference"]),
-        best_picture=jpeg(study.store, best.picture_id) if best else None,
-        best_so_far=list(itertools.accumulate((attempt.score for attempt in attempts), max)),
-        heat=attempts[-MAX_PICTURED:],
+        reference=jpeg(summary.reference),
+        best_picture=jpeg(summary.best_picture),
+        best_so_far=list(itertools.accumulate((trial.score for trial in trials), max)),
+        heat=trials[-MAX_PICTURED:],
         gallery=list(zip(pictured, thumbnails, strict=True)),
-        effects=knob_effects(study.space, attempts),
-        differences={name: axis for name, axis in report.axes.items() if axis.score < GOOD_AXIS} if report else {},
+        effects=knob_effects(summary.space, trials),
+        differences={name: axis for name, axis in best_axes.items() if axis.score < GOOD_SCORE},
         advice=_advice(summary),
     )
 
 
 def _advice(summary: Summary) -> list[str]:
     """What to change in the space."""
-    if not summary.best or not (report := summary.best.report):
+    best, space = summary.best, summary.space
+    if not (best and best.report):
         return []
-    space, advice = summary.study.space, list(report.notes)
-    for knob, phrases in summary.best.candidate.added.items():
+    advice = list(best.report.notes)
+    for knob, phrases in best.candidate.added.items():
         advice.append(f"{knob}: the best prompt gained “{', '.join(phrases)}”. Consider listing it as an option.")
-    advice += [f"The judge suggests: {text}." for text in report.fix_suggestions if text.startswith("add ")]
-    for knob in space.words:
+    for suggestion in best.report.suggestions:
+        if suggestion.action == Action.ADD:
+            advice.append(f"The judge suggests: {suggestion}.")
+    reports = [trial.report for trial in summary.trials if trial.report]
+    for knob in space.judged_knobs:
         axis = space.axis_of(knob)
-        scores = [a.report.axes[axis].score for a in summary.attempts if a.report and axis in a.report.axes]
-        tried = {attempt.candidate.params.get(knob) for attempt in summary.attempts}
-        if scores and max(scores) < GOOD_AXIS:
+        scores = [report.axes[axis].score for report in reports if axis in report.axes]
+        tried = {trial.candidate.params.get(knob) for trial in summary.trials}
+        if scores and max(scores) < GOOD_SCORE:
             remedy = "Run more trials" if len(tried) < len(space.params[knob]) else "Add options or `emphasis`"
             advice.append(f"{knob}: no render scored above {max(scores):.2f}. {remedy}.")
     return advice

@@ -3,26 +3,31 @@
 import io
 from pathlib import Path
 
-from bridge import open_picture, shrink, write_whole
+from PIL import Image
 
-from ..study import Store
+from comfy_nodes.common.files import write_whole
+from comfy_nodes.common.pictures import shrink
+
+from ..study.pictures import Pictures
 
 THUMBNAIL_PIXELS = 208 * 208
 LARGE_PIXELS = 900 * 900
 
 
-def jpeg(store: Store, picture_id: str | None, pixels: int = LARGE_PIXELS, quality: int = 88) -> bytes | None:
-    if (picture := store.picture(picture_id)) is None:
+def jpeg(picture: Image.Image | None, pixels: int = LARGE_PIXELS, quality: int = 88) -> bytes | None:
+    if picture is None:
         return None
     buffer = io.BytesIO()
-    shrink(open_picture(picture), pixels).save(buffer, "JPEG", quality=quality)
+    shrink(picture, pixels).save(buffer, "JPEG", quality=quality)
     return buffer.getvalue()
 
 
-def thumbnail(store: Store, picture_id: str | None, folder: Path) -> bytes | None:
-    path = folder / "thumbnails" / f"{Path(str(picture_id)).name}.jpg"
+def thumbnail(pictures: Pictures, picture_id: str | None, folder: Path) -> bytes | None:
+    if picture_id is None:
+        return None
+    path = folder / "thumbnails" / f"{Path(picture_id).name}.jpg"
     if path.is_file():
         return path.read_bytes()
-    if small := jpeg(store, picture_id, THUMBNAIL_PIXELS, quality=72):
+    if small := jpeg(pictures.open(picture_id), THUMBNAIL_PIXELS, quality=72):
         write_whole(path, small)
     return small

@@ -3,45 +3,69 @@
 from functools import cached_property
 from typing import Any
 
-from ..search import Attempt, finals, ranked
-from ..study import StoredStudy
+from PIL import Image
+
+from bridge.workflow import Workflow
+
+from ..search import TrialRecord, best_of, confirm
+from ..study.study import Study
+from ..study.trial_attrs import proposal_attrs
 
 
-def describe(attempt: Attempt) -> dict[str, Any]:
+def describe(trial: TrialRecord) -> dict[str, Any]:
     """A trial for scripts."""
-    assert attempt.report
+    assert trial.report
     return {
-        "trial": attempt.number,
-        "score": attempt.score,
-        "knobs": attempt.candidate.params,
-        **attempt.user_attrs(),
-        "axes": {name: {"score": axis.score, "diff": axis.diff} for name, axis in attempt.report.axes.items()},
-        "fix_suggestions": attempt.report.fix_suggestions,
+        "trial": trial.number,
+        "score": trial.score,
+        "knobs": trial.candidate.params,
+        **proposal_attrs(trial),
+        "axes": {name: {"score": axis.score, "diff": axis.diff} for name, axis in trial.report.axes.items()},
+        "fix_suggestions": trial.report.fix_suggestions,
     }
 
 
 class Summary:
-    def __init__(self, study: StoredStudy) -> None:
-        self.study, self.attempts = study, study.attempts()
-        self.best = next(iter(ranked(self.attempts)), None)
-        self.reliable = finals.most_reliable(self.attempts)
+    """A study at one moment. It stays as it is while the study goes on."""
+
+    def __init__(self, study: Study) -> None:
+        with study.locked() as record:
+            self.name, self.header, self.space = study.name, record.header, record.space
+            self.trials, self.stop_reason = record.scored(), record.stop_reason
+            picked = [trial for trial in self.trials if trial.number == record.pick]
+        self.storage, self.pictures = study.storage_name, study.pictures
+        self.is_picked = bool(picked)
+        self.best = best_of(picked or self.trials)
+        self.reliable = confirm.most_reliable(self.trials)
 
     @cached_property
     def axes(self) -> list[str]:
-        return list(dict.fromkeys(name for attempt in self.attempts if attempt.report for name in attempt.report.axes))
+        names: dict[str, object] = {}
+        for trial in self.trials:
+            names.update(trial.report.axes if trial.report else {})
+        return list(names)
+
+    @cached_property
+    def workflow(self) -> Workflow | None:
+        return Workflow.from_dict(self.header.workflow) if self.header.workflow else None
+
+    @cached_property
+    def reference(self) -> Image.Image | None:
+        return self.pictures.open(self.header.references[0]) if self.header.references else None
+
+    @cached_property
+    def best_picture(self) -> Image.Image | None:
+        return self.pictures.open(self.best.picture_id) if self.best and self.best.picture_id else None
 
     def to_dict(self) -> dict[str, Any]:
-        reliable = self.reliable
+        most_reliable = None
+        if reliable := self.reliable:
+            prompt = reliable.best.candidate.prompt
+            most_reliable = {"prompt": prompt, "mean": reliable.mean, "spread": reliable.spread, "n": reliable.n}
         return {
-            "study": self.study.name,
-            "trials": len(self.attempts),
-            "stop_reason": self.study.stop_reason,
-            "best": self.best and describe(self.best),
-            "most_reliable": reliable
-            and {
-                "prompt": reliable.best.candidate.prompt,
-                "mean": reliable.mean,
-                "spread": reliable.spread,
-                "n": reliable.n,
-            },
+            "study": self.name,
+            "trials": len(self.trials),
+            "stop_reason": self.stop_reason,
+            "best": describe(self.best) if self.best else None,
+            "most_reliable": most_reliable,
         }

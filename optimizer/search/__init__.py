@@ -1,6 +1,11 @@
-"""Choose what to render next. Knows nothing of HTTP, torch or where trials are stored."""
+"""Choose what to render next: a pure function of the trials so far and a seed, with no storage, HTTP or torch.
 
-from .attempts import Attempt, Proposal, Stage, distributions, ranked
-from .sampler import CalibratorSampler
+Start at `search`. The default strategy is in three layers: `priors` holds what is assumed, the models
+(`option_model`, `setting_model`, joined in `posterior`) say what the trials show, and `policy` decides.
+"""
 
-__all__ = ["Attempt", "CalibratorSampler", "Proposal", "Stage", "distributions", "ranked"]
+from .params import distributions
+from .search import Search
+from .trials import Proposal, Stage, TrialRecord, best_of, ranked
+
+__all__ = ["Proposal", "Search", "Stage", "TrialRecord", "best_of", "distributions", "ranked"]

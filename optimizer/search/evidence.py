@@ -1,27 +1,28 @@
 """Arrange what the trials show as arrays: which option each knob had, and the score that speaks about it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bridge import Report
+from comfy_nodes.common.report import Report
 
-from ..space import SearchSpace
-from ..space.space import emphasis_param
-from .attempts import Attempt
+from ..space import SearchSpace, Value, emphasis_param
+from . import priors
+from .params import rounded
 from .suggestions import Suggestions, first_phrases
+from .trials import TrialRecord
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
-HALO = 0.15  # The share of an axis's score that a judge takes from the picture's other axes.
-SUGGESTION_ODDS = 5  # How much likelier a judge is to name the option it believes in than some other.
+UNSET = -1  # The choice of a trial that is older than the knob.
 
 
-@dataclass
+@dataclass(frozen=True)
 class Group:
     """Knobs that share one score."""
 
@@ -32,137 +33,193 @@ class Group:
     is_axis: bool = True
 
 
+@dataclass(frozen=True)
+class _Row:
+    """One report, and the choices that led to it."""
+
+    report: Report
+    choices: Indices
+    suggested_options: list[tuple[str, str]]
+    suggested_phrases: list[tuple[str, str]]
+    axis_scores: dict[str, float]
+    knob_scores: dict[str, float]
+    mean_axis_score: float
+
+
 class Evidence:
-    """Kept for the life of a sampler, so that each trial is parsed once. It holds nothing that the trials do not."""
+    """Kept for the life of a search, so that each trial is read once. It holds nothing that the trials do not."""
 
     def __init__(self, space: SearchSpace, reading: Report | None) -> None:
-        self.space, self.reading = space, reading
-        self.suggestions = Suggestions(space)
-        self.index = {name: {value: i for i, value in enumerate(values)} for name, values in space.params.items()}
-        self._parsed: dict[int, _Parsed] = {}
-        self._first = _Parsed(self, {}, reading) if reading else None
+        self.space = space
+        self.positions = {name: {value: i for i, value in enumerate(values)} for name, values in space.params.items()}
+        self._suggestions = Suggestions(space)
+        self._rows: dict[int, _Row] = {}
+        self._reading = [self._row({}, reading)] if reading else []
 
-    def table(self, attempts: Sequence[Attempt]) -> "Table":
-        for attempt in attempts:
-            if attempt.report and attempt.number not in self._parsed:
-                self._parsed[attempt.number] = _Parsed(self, attempt.candidate.params, attempt.report)
-        done = [attempt for attempt in attempts if attempt.report]
-        running = [attempt for attempt in attempts if not attempt.report]
-        return Table(self, done, running, [self._parsed[attempt.number] for attempt in done], self._first)
+    def table(self, trials: Sequence[TrialRecord]) -> "Table":
+        done, running = [], []
+        for trial in trials:
+            if not trial.report:
+                running.append(trial)
+                continue
+            done.append(trial)
+            if trial.number not in self._rows:
+                self._rows[trial.number] = self._row(trial.candidate.params, trial.report)
+        rows = [self._rows[trial.number] for trial in done]
+        return Table(self, done, running, rows, [*self._reading, *rows])
 
-    def encode(self, params: dict[str, str | float]) -> list[int]:
-        """The index of each param's value, or -1 where a trial has none."""
+    def encode(self, params: Mapping[str, Value]) -> list[int]:
+        """The position of each param's value in its list."""
         return [
-            index.get(round(value, 10) if isinstance(value := params.get(name, np.nan), float) else value, -1)
-            for name, index in self.index.items()
+            positions.get(rounded(params[name]), UNSET) if name in params else UNSET
+            for name, positions in self.positions.items()
         ]
 
-
-class _Parsed:
-    def __init__(self, evidence: Evidence, params: dict[str, str | float], report: Report) -> None:
-        self.report, self.choices = report, np.array(evidence.encode(params))
-        self.options = list(evidence.suggestions.options(report))
-        self.phrases = list(evidence.suggestions.phrases(report))
-        self.axis_scores = {name: axis.score for name, axis in report.axes.items()}
-        self.knob_scores = {name: knob.score for name, knob in report.options.items() if knob.score is not None}
+    def _row(self, params: Mapping[str, Value], report: Report) -> _Row:
+        axis_scores = {name: axis.score for name, axis in report.axes.items()}
+        return _Row(
+            report,
+            choices=np.array(self.encode(params)),
+            suggested_options=self._suggestions.options(report),
+            suggested_phrases=self._suggestions.phrases(report),
+            axis_scores=axis_scores,
+            knob_scores={name: knob.score for name, knob in report.options.items() if knob.score is not None},
+            mean_axis_score=fmean(axis_scores.values()) if axis_scores else 0,
+        )
 
 
 @dataclass
 class Table:
+    """The evidence at one moment."""
+
     evidence: Evidence
-    done: list[Attempt]
-    running: list[Attempt]
-    _rows: list[_Parsed]
-    _reading: _Parsed | None
+    done: list[TrialRecord]
+    running: list[TrialRecord]
+    _rows: list[_Row]
+    _reports: list[_Row]
+    """The same rows, after that of the judge's report on the reference itself."""
 
     @property
-    def _all_rows(self) -> list[_Parsed]:
-        return [self._reading, *self._rows] if self._reading else self._rows
+    def space(self) -> SearchSpace:
+        return self.evidence.space
 
     @cached_property
     def choices(self) -> dict[str, Indices]:
-        index = self.evidence.index
-        rows = np.array([row.choices for row in self._rows], dtype=np.intp).reshape(-1, len(index))
-        return dict(zip(index, rows.T, strict=True))
+        """For each param, its position in each finished trial."""
+        names = self.evidence.positions
+        by_trial = np.array([row.choices for row in self._rows], dtype=np.intp).reshape(-1, len(names))
+        return dict(zip(names, by_trial.T, strict=True))
 
     @cached_property
     def phrases(self) -> list[tuple[str, str]]:
-        used = ((knob, p) for attempt in self.done for knob, added in attempt.candidate.added.items() for p in added)
-        return first_phrases([*used, *(phrase for row in self._all_rows for phrase in row.phrases)])
+        """Each open knob with a phrase that it may gain. Those that were tried come first, and so keep their place."""
+        offered = []
+        for trial in self.done:
+            for knob, added in trial.candidate.added.items():
+                offered += [(knob, phrase) for phrase in added]
+        for row in self._reports:
+            offered += row.suggested_phrases
+        return first_phrases(offered)
 
     @cached_property
     def groups(self) -> list[Group]:
         """An axis speaks for its knobs. Knobs whose axis is never reported share what is left of the overall score."""
-        space, rows = self.evidence.space, self._rows
-        clarity = {name: axis.clarity for row in self._all_rows for name, axis in row.report.axes.items()}
-        columns = {name: np.array([row.axis_scores.get(name, np.nan) for row in rows]) for name in clarity}
-        by_axis: dict[str, list[str]] = {}
-        for knob in space.words:
-            by_axis.setdefault(space.axis_of(knob), []).append(knob)
+        knobs_by_axis: dict[str, list[str]] = {}
+        for knob in self.space.judged_knobs:
+            knobs_by_axis.setdefault(self.space.axis_of(knob), []).append(knob)
 
-        halo = HALO if len(columns) > 2 else 0
-        means = np.array([np.mean([*row.axis_scores.values()] or [0]) for row in rows]) if halo else 0
-        groups: list[Group] = []
-        unscored = []
-        for axis, knobs in by_axis.items():
-            if axis not in columns:
+        groups, unscored = [], []
+        for axis, knobs in knobs_by_axis.items():
+            if axis in self._clarity:
+                groups += self._split(Group(knobs, self._without_halo(axis), self._weight(axis)))
+            else:
                 unscored += knobs
-                continue
-            weight = space.weight_of(axis) * clarity[axis]
-            groups += self._split(Group(knobs, (columns[axis] - halo * means) / (1 - halo), weight))
-        others = [name for name in columns if name not in by_axis]
-        if unscored or others or not groups:
-            rest = others or list(dict.fromkeys(map(space.axis_of, unscored))) or [""]
-            weight = sum(space.weight_of(name) * clarity.get(name, 1) for name in rest)
-            scores = _mean([columns[name] for name in others]) if others else self._remainder(groups, weight or 1)
-            groups.append(Group(unscored, scores, weight, is_axis=False))
+        knobless_axes = [axis for axis in self._clarity if axis not in knobs_by_axis]
+        if knobless_axes:
+            scores = _mean_of_known([self._column(axis) for axis in knobless_axes])
+            groups.append(Group(unscored, scores, sum(map(self._weight, knobless_axes)), is_axis=False))
+        elif unscored or not groups:
+            axes = dict.fromkeys(map(self.space.axis_of, unscored))
+            weight = sum(map(self._weight, axes)) if axes else 1
+            groups.append(Group(unscored, self._remainder(groups, weight or 1), weight, is_axis=False))
         total = sum(group.weight for group in groups) or 1
-        return [Group(group.knobs, group.scores, group.weight / total, group.is_axis) for group in groups]
+        return [replace(group, weight=group.weight / total) for group in groups]
+
+    @cached_property
+    def beliefs(self) -> dict[str, Floats]:
+        """For each knob that the judge has spoken about, the chance of each option being the one it believes in."""
+        positions = self.evidence.positions
+        log_odds: dict[str, Floats] = {}
+        probabilities = {}
+        for row in self._reports:
+            for knob, option in row.suggested_options:
+                size = len(positions[knob])
+                log_odds.setdefault(knob, np.zeros(size))
+                log_odds[knob][positions[knob][option]] += np.log1p(priors.SUGGESTION_ODDS * size)
+            probabilities.update(row.report.options)
+        # Where there are probabilities, the suggestions only repeat the highest.
+        for knob, reading in probabilities.items():
+            if knob in positions and reading.reference:
+                chances = np.array([reading.reference.get(str(option), 0) for option in positions[knob]])
+                log_odds[knob] = np.log(chances + priors.UNLISTED_CHANCE / len(chances))
+        return {knob: _softmax(odds) for knob, odds in log_odds.items()}
+
+    def unpushed(self, knob: str) -> Floats:
+        """Per trial, how far the knob's emphasis was below its highest: 0 to 1."""
+        steps = len(self.space.knobs[knob].weights) - 1
+        if steps <= 0:
+            return np.zeros(len(self.done))
+        pushed: Floats = self.choices[emphasis_param(knob)].clip(0) / steps
+        return 1 - pushed
+
+    @cached_property
+    def _clarity(self) -> dict[str, float]:
+        """Of every axis that was ever reported."""
+        axes = {}
+        for row in self._reports:
+            axes.update(row.report.axes)
+        return {name: axis.clarity for name, axis in axes.items()}
+
+    def _weight(self, axis: str) -> float:
+        return self.space.weight_of(axis) * self._clarity.get(axis, 1)
+
+    def _column(self, axis: str) -> Floats:
+        return np.array([row.axis_scores.get(axis, np.nan) for row in self._rows])
+
+    def _without_halo(self, axis: str) -> Floats:
+        is_our_judge = bool(self._reports[0].report.findings)
+        if is_our_judge or len(self._clarity) < priors.HALO_FROM_AXES:
+            return self._column(axis)
+        means: Floats = np.array([row.mean_axis_score for row in self._rows])
+        return (self._column(axis) - priors.HALO * means) / (1 - priors.HALO)
 
     def _split(self, axis: Group) -> list[Group]:
         """Our judge scores each knob of a shared axis by itself, and leaves out those that it cannot read."""
-        read = [knob for knob in axis.knobs for row in self._rows[-1:] if knob in row.knob_scores]
-        if len(axis.knobs) == 1 or not read:
+        readable = self._rows[-1].knob_scores.keys() & axis.knobs if self._rows else set()
+        if len(axis.knobs) == 1 or not readable:
             return [axis]
-        share = axis.weight / len(read)
-        groups = [
-            Group([knob], np.array([row.knob_scores.get(knob, np.nan) for row in self._rows]), share * (knob in read))
-            for knob in axis.knobs
-        ]
-        is_open = any(self.evidence.space.knobs[knob].open for knob in axis.knobs)
-        return [*groups, Group([], axis.scores, share)] if is_open else groups  # A phrase shows only in the axis.
+        share = axis.weight / len(readable)
+        groups = []
+        for knob in axis.knobs:
+            scores = np.array([row.knob_scores.get(knob, np.nan) for row in self._rows])
+            groups.append(Group([knob], scores, share if knob in readable else 0))
+        if set(axis.knobs) & set(self.space.open_knobs):  # An added phrase shows only in the axis's own score.
+            groups.append(Group([], axis.scores, share))
+        return groups
 
     def _remainder(self, known: list[Group], weight: float) -> Floats:
+        """The score that the other knobs must have had, if the overall score is the weighted mean of all."""
         overall = np.array([row.report.overall_score for row in self._rows])
         excess = sum(group.weight * np.nan_to_num(overall - group.scores) for group in known)
         remainder: Floats = np.clip(overall + excess / weight, 0, 1)
         return remainder
 
-    @cached_property
-    def beliefs(self) -> dict[str, Floats]:
-        """For each knob that the judge has spoken about, the chance of each option being the one it believes in."""
-        index = self.evidence.index
-        log_odds: dict[str, Floats] = {}
-        for row in self._all_rows:
-            for knob, option in row.options:
-                odds = log_odds.setdefault(knob, np.zeros(len(index[knob])))
-                odds[index[knob][option]] += np.log1p(SUGGESTION_ODDS * len(odds))
-        # Where there are probabilities, the suggestions only repeat the highest.
-        read = {knob: part.reference for row in self._all_rows for knob, part in row.report.options.items()}
-        for knob, chances in read.items():
-            if knob in index and chances:
-                log_odds[knob] = np.log(
-                    [chances.get(str(option), 0) + 0.02 / len(index[knob]) for option in index[knob]]
-                )
-        odds_by_knob = {knob: np.exp(odds - odds.max()) for knob, odds in log_odds.items()}
-        return {knob: odds / odds.sum() for knob, odds in odds_by_knob.items()}
 
-    def unpushed(self, knob: str) -> Floats:
-        """Per trial, how far the knob's emphasis was below its highest: 0 to 1."""
-        steps = len(self.evidence.space.knobs[knob].weights) - 1
-        return 1 - self.choices[emphasis_param(knob)].clip(0) / steps if steps > 0 else np.zeros(len(self.done))
+def _softmax(log_odds: Floats) -> Floats:
+    odds: Floats = np.exp(log_odds - log_odds.max())
+    return odds / float(odds.sum())
 
 
-def _mean(columns: list[Floats]) -> Floats:
+def _mean_of_known(columns: list[Floats]) -> Floats:
     known = np.isfinite(columns).sum(axis=0)
     return np.where(known, np.nansum(columns, axis=0) / known.clip(1), np.nan)

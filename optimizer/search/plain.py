@@ -8,11 +8,16 @@ import optuna
 from optuna.distributions import CategoricalDistribution
 from optuna.trial import TrialState, create_trial
 
-from bridge import Report
+from comfy_nodes.common.report import Report
 
 from ..space import SearchSpace, Value
-from .attempts import Attempt, Proposal, Stage, distributions, ranked
+from .params import distributions, rounded
 from .suggestions import Suggestions
+from .trials import Proposal, Stage, TrialRecord, best_of, ranked
+
+# Optuna sees the last two or three blocks of trials and the best of the rest, so a long study costs no more.
+BLOCK, RECENT_BLOCKS, BEST_OF_THE_REST = 100, 2, 25
+OPTUNA_TRIES, RANDOM_TRIES = 8, 200
 
 
 class _SharedChoices(CategoricalDistribution):
@@ -27,56 +32,59 @@ class OptunaStrategy:
 
     def __init__(self, space: SearchSpace, stage: Stage, warm_up: int = 10) -> None:
         self.space, self.stage, self.warm_up = space, stage, warm_up
-        self.distributions = {
-            name: _SharedChoices(found.choices) if isinstance(found, CategoricalDistribution) else found
-            for name, found in distributions(space).items()
-        }
+        self.distributions = distributions(space)
+        for name, distribution in self.distributions.items():
+            if isinstance(distribution, CategoricalDistribution):
+                self.distributions[name] = _SharedChoices(distribution.choices)
         self._start_scratch(0)
 
-    def _start_scratch(self, window_start: int) -> None:
-        self.window_start = window_start
-        self.copied: set[int] = set()
-        verbosity = optuna.logging.get_verbosity()
-        optuna.logging.set_verbosity(optuna.logging.WARNING)  # Or Optuna announces a study that is not the user's.
-        self.scratch = optuna.create_study(direction="maximize")
-        optuna.logging.set_verbosity(verbosity)
-
-    def _copy(self, attempts: Sequence[Attempt]) -> None:
-        """The last 200 to 300 trials and the best of the rest, so that a proposal costs the same in a long study."""
-        if (start := max(0, len(attempts) // 100 - 2) * 100) != self.window_start:
-            self._start_scratch(start)
-        for attempt in [*ranked(attempts[:start])[:25], *attempts[start:]]:
-            params = attempt.candidate.params
-            if attempt.report and attempt.number not in self.copied and params.keys() == self.distributions.keys():
-                self.copied.add(attempt.number)
-                trial = create_trial(params=params, distributions=self.distributions, value=attempt.score)
-                self.scratch.add_trial(trial)
-
-    def proposals(self, attempts: Sequence[Attempt], rng: np.random.Generator, tries: int = 8) -> Iterator[Proposal]:
-        self._copy(attempts)
-        make = optuna.samplers.GPSampler if self.stage == Stage.GP else optuna.samplers.TPESampler
+    def proposals(self, trials: Sequence[TrialRecord], rng: np.random.Generator) -> Iterator[Proposal]:
+        self._copy(trials)
+        make_sampler = optuna.samplers.GPSampler if self.stage == Stage.GP else optuna.samplers.TPESampler
         varied = {name: found for name, found in self.distributions.items() if not found.single()}
-        for _ in range(tries):
+        for _ in range(OPTUNA_TRIES):
             # Seeded for each proposal: a sampler seeded once would replay its first trials after a restart.
             seed = int(rng.integers(2**32))
             self.scratch.sampler = optuna.samplers.RandomSampler(seed)
             self.scratch.ask(self.distributions)
-            trial = self.scratch.get_trials(deepcopy=False)[-1]
+            asked = self.scratch.get_trials(deepcopy=False)[-1]
             # Called directly, since through `ask` it would work out the search space from every trial each time.
-            params = trial.params | make(seed=seed, n_startup_trials=self.warm_up).sample_relative(
-                self.scratch, trial, varied
-            )
-            self.scratch.tell(trial.number, state=TrialState.FAIL)
-            rounded = {name: round(value, 10) if isinstance(value, float) else value for name, value in params.items()}
-            yield Proposal(self.space.candidate(rounded), self.stage)
+            sampler = make_sampler(seed=seed, n_startup_trials=self.warm_up)
+            params = asked.params | sampler.sample_relative(self.scratch, asked, varied)
+            self.scratch.tell(asked.number, state=TrialState.FAIL)
+            yield Proposal(self.space.candidate({name: rounded(value) for name, value in params.items()}), self.stage)
+
+    def _start_scratch(self, window_start: int) -> None:
+        self.window_start = window_start
+        self.copied: set[int] = set()
+        self.scratch = study_in_memory()
+
+    def _copy(self, trials: Sequence[TrialRecord]) -> None:
+        start = max(0, len(trials) // BLOCK - RECENT_BLOCKS) * BLOCK
+        if start != self.window_start:
+            self._start_scratch(start)
+        for trial in [*ranked(trials[:start])[:BEST_OF_THE_REST], *trials[start:]]:
+            params = trial.candidate.params
+            if trial.report and trial.number not in self.copied and params.keys() == self.distributions.keys():
+                self.copied.add(trial.number)
+                self.scratch.add_trial(create_trial(params=params, distributions=self.distributions, value=trial.score))
+
+
+def study_in_memory(name: str | None = None) -> optuna.Study:
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.WARNING)  # Or Optuna announces a study that the user did not make.
+    try:
+        return optuna.create_study(study_name=name, direction="maximize")
+    finally:
+        optuna.logging.set_verbosity(verbosity)
 
 
 class Random:
     def __init__(self, space: SearchSpace) -> None:
         self.space = space
 
-    def proposals(self, attempts: Sequence[Attempt], rng: np.random.Generator, tries: int = 200) -> Iterator[Proposal]:
-        for _ in range(tries):
+    def proposals(self, trials: Sequence[TrialRecord], rng: np.random.Generator) -> Iterator[Proposal]:
+        for _ in range(RANDOM_TRIES):
             params = {name: values[int(rng.integers(len(values)))] for name, values in self.space.params.items()}
             yield Proposal(self.space.candidate(params), Stage.RANDOM)
 
@@ -85,23 +93,30 @@ class Climb:
     """From the best trial, apply its untried suggestions; else try a new value on its worst axis."""
 
     def __init__(self, space: SearchSpace, reading: Report | None) -> None:
-        self.space, self.reading, self.suggestions = space, reading, Suggestions(space)
+        self.space, self.suggestions = space, Suggestions(space)
+        self.start: dict[str, Value] = {name: values[0] for name, values in space.params.items()}
+        for knob, part in reading.options.items() if reading else ():
+            chances = {
+                option: chance for option, chance in part.reference.items() if option in space.params.get(knob, ())
+            }
+            if chances:
+                self.start[knob] = max(chances, key=chances.__getitem__)
 
-    def proposals(self, attempts: Sequence[Attempt], rng: np.random.Generator) -> Iterator[Proposal]:
-        space, best = self.space, next(iter(ranked(attempts)), None)
-        params: dict[str, Value] = {name: values[0] for name, values in space.params.items()}
-        for knob, part in self.reading.options.items() if self.reading else ():
-            params[knob] = max(part.reference, key=part.reference.__getitem__)
-        params |= best.candidate.params if best else {}
-        report = best.report if best and best.report else Report(overall_score=0)
-        tried = {pair for attempt in attempts for pair in attempt.candidate.params.items()}
+    def proposals(self, trials: Sequence[TrialRecord], rng: np.random.Generator) -> Iterator[Proposal]:
+        params, report = self.start, Report(overall_score=0)
+        best = best_of(trials)
+        if best and best.report:
+            params, report = params | best.candidate.params, best.report
+        tried = {pair for trial in trials for pair in trial.candidate.params.items()}
         hints = {knob: option for knob, option in self.suggestions.options(report) if (knob, option) not in tried}
-        yield Proposal(space.candidate(params | hints), Stage.GREEDY)
+        yield Proposal(self.space.candidate(params | hints), Stage.GREEDY)
 
-        scores = {knob: axis.score for knob in space.words if (axis := report.axes.get(space.axis_of(knob)))}
-        changes = [(name, value) for name, values in space.params.items() for value in values]
-        shuffled = (changes[index] for index in rng.permutation(len(changes)))
-        for name, value in sorted(
-            shuffled, key=lambda change: (change in tried, scores.get(change[0], report.overall_score))
-        ):
-            yield Proposal(space.candidate(params | {name: value}), Stage.GREEDY)
+        def urgency(change: tuple[str, Value]) -> tuple[bool, float]:
+            name = change[0]
+            axis = report.axes.get(self.space.axis_of(name)) if name in self.space.judged_knobs else None
+            return change in tried, axis.score if axis else report.overall_score
+
+        changes = [(name, value) for name, values in self.space.params.items() for value in values]
+        shuffled = [changes[index] for index in rng.permutation(len(changes))]
+        for name, value in sorted(shuffled, key=urgency):
+            yield Proposal(self.space.candidate(params | {name: value}), Stage.GREEDY)

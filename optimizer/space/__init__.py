@@ -1,7 +1,8 @@
 """The search space: its file, its knobs, and the prompts that they make."""
 
-from .document import SpaceError
+from .candidate import Candidate, Value
+from .definition import emphasis_param
 from .knobs import Knob
-from .space import Candidate, SearchSpace, Value
+from .space import SearchSpace
 
-__all__ = ["Candidate", "Knob", "SearchSpace", "SpaceError", "Value"]
+__all__ = ["Candidate", "Knob", "SearchSpace", "Value", "emphasis_param"]

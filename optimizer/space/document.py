@@ -10,7 +10,8 @@ from typing import Any
 
 import yaml
 
-from bridge import InputError, read_text
+from comfy_nodes.common.errors import InputError, SpaceError
+from comfy_nodes.common.files import read_text
 
 MAX_VALUES = 500_000
 MAX_DEPTH = 32
@@ -19,10 +20,6 @@ Keys = tuple[str | int, ...]
 _LOADER = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
 # `red #ff0000` and `room # 5` are hardly comments, while `red  # my favourite` is one.
 _CUT_SHORT = re.compile(r" #(\S| \d+\s*$)")
-
-
-class SpaceError(InputError):
-    """A space file, or a wildcard file, is wrong."""
 
 
 class Problem(Exception):
@@ -64,7 +61,9 @@ class Document:
 
     def _build(self, node: yaml.Node, keys: Keys, rows: list[str]) -> Any:
         self.lines.setdefault(keys, node.start_mark.line + 1)
-        if len(self.lines) > MAX_VALUES or len(keys) > MAX_DEPTH:
+        if len(keys) > MAX_DEPTH:
+            raise Problem(keys[:1], f"it nests over {MAX_DEPTH} deep, or an alias holds itself. Use fewer levels.")
+        if len(self.lines) > MAX_VALUES:
             raise Problem(keys[:1], f"it holds over {MAX_VALUES:,} values, counting what aliases repeat. Use fewer.")
         if not node.tag.startswith("tag:yaml.org"):
             raise Problem(keys, f"YAML reads {node.tag} as a tag. Put the text in quotes.")

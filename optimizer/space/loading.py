@@ -5,19 +5,22 @@ import math
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from bridge import SHIPPED, InputError
+from bridge.shipped import SHIPPED
+from comfy_nodes.common.errors import InputError, SpaceError
 
-from .document import Document, Keys, Problem, SpaceError
+from .candidate import Value
+from .definition import MAX_KNOBS, SpaceDefinition
+from .document import Document, Keys, Problem
 from .knobs import AxisSettings, JudgeSettings, Knob, Section, WiringSettings, as_list
-from .space import MAX_KNOBS, SearchSpace, Value
+from .never import forbidden_word, split_entries
 from .wildcards import Wildcards
-from .wording import forbidden_word, slots
+from .wording import fill, slots
 
-__all__ = ["Document", "build", "load", "shipped_spaces"]
+Space = TypeVar("Space", bound=SpaceDefinition)
 
 MAX_MEGABYTES = 2
 _SECTIONS: dict[str, type[Section]] = {
@@ -26,6 +29,7 @@ _SECTIONS: dict[str, type[Section]] = {
     "judge": JudgeSettings,
     "wiring": WiringSettings,
 }
+_OUTER_COMMA = re.compile(r"[,\n\uff0c](?![^{}]*\})")
 _QUOTE_IT = "YAML reads text that starts with { or [, or holds ': ', as a structure. Put it in quotes."
 
 
@@ -33,21 +37,24 @@ def shipped_spaces() -> dict[str, Path]:
     return {path.stem: path for path in sorted(SHIPPED.glob("*.yaml"))}
 
 
-def load(path: Path) -> SearchSpace:
-    if not path.is_file():
-        if (shipped := shipped_spaces().get(str(path).removesuffix(".yaml"))) is None:
-            names = ", ".join(file.name for file in shipped_spaces().values())
-            raise SpaceError(f"There is no space file {path}. Write one with `optimize init`, or use {names}.")
-        path = shipped
+def load(kind: type[Space], path: Path) -> Space:
+    is_shipped = not path.is_file()
+    if is_shipped:
+        path = _shipped(path)
     document = Document.read(path, MAX_MEGABYTES)
     if isinstance(document.data, dict):
         document.data["name"] = document.data.get("name") or path.stem
-    return build(document, path.parent)
+    space = build(kind, document, path.parent)
+    space._file = None if is_shipped else path
+    return space
 
 
-def build(document: Document, folder: Path) -> SearchSpace:
+def build(kind: type[Space], document: Document, folder: Path) -> Space:
     try:
-        space = _validate(document.data, folder)
+        space = _validate(kind, document.data)
+        _resolve_paths(space, folder)
+        space.template = space.template or _default_template(space)
+        _expand_word_lists(space, folder)
         _check_names(space)
         _check_templates(space)
         space.warm_starts = [_warm_start(space, index, guess) for index, guess in enumerate(space.warm_starts)]
@@ -56,33 +63,64 @@ def build(document: Document, folder: Path) -> SearchSpace:
     return space
 
 
-def _validate(data: Any, folder: Path) -> SearchSpace:
+def _shipped(path: Path) -> Path:
+    spaces = shipped_spaces()
+    name = str(path).removesuffix(".yaml")
+    if name not in spaces:
+        names = ", ".join(file.name for file in spaces.values())
+        raise SpaceError(f"There is no space file {path}. Write one with `optimize init`, or use {names}.")
+    return spaces[name]
+
+
+def _validate(kind: type[Space], data: Any) -> Space:
     if not isinstance(data, dict):
         raise Problem((), "this is not a space. It needs `knobs:`; `optimize init` writes an example.")
     knobs = data.get("knobs")
     if isinstance(knobs, dict):
         data = data | {"knobs": {name: _long_form(name, knob) for name, knob in knobs.items()}}
     try:
-        space = SearchSpace.model_validate(data)
+        return kind.model_validate(data)
     except ValidationError as error:
         raise _explain(error) from None
 
-    def place(path: str | Path) -> Path:
-        return folder / Path(str(path).replace("\\", "/")).expanduser()
 
-    space.reference, space.workflow = (path and place(path) for path in (space.reference, space.workflow))
-    space.template = space.template or ", ".join(
-        f"{{{name}}}"
-        for name, knob in space.knobs.items()
-        if not knob.input and name not in slots(space.negative or "")
-    )
-    if space.judge.model and (space.judge.where == "local" or space.renderer == "sketch"):
-        space.judge.model = str(place(space.judge.model)) if place(space.judge.model).is_dir() else space.judge.model
+def _beside(folder: Path, path: str | Path) -> Path:
+    return folder / Path(str(path).replace("\\", "/")).expanduser()
+
+
+def _resolve_paths(space: SpaceDefinition, folder: Path) -> None:
+    if space.reference:
+        space.reference = _beside(folder, space.reference)
+    if space.workflow:
+        space.workflow = _beside(folder, space.workflow)
+    if space.judge.model and space.judges_locally:
+        model_folder = _beside(folder, space.judge.model)
+        if model_folder.is_dir():
+            space.judge.model = str(model_folder)
+
+
+def _default_template(space: SpaceDefinition) -> str:
+    in_negative = slots(space.negative or "")
+    names = [name for name, knob in space.knobs.items() if not knob.input and name not in in_negative]
+    return ", ".join(f"{{{name}}}" for name in names)
+
+
+def _expand_word_lists(space: SpaceDefinition, folder: Path) -> None:
     usual = folder / "wildcards" if (folder / "wildcards").is_dir() else folder
-    wildcards = Wildcards([*map(place, space.wildcards)] or [usual])
+    wildcards = Wildcards([_beside(folder, name) for name in space.wildcards] or [usual])
+    space.never = _never(space, wildcards)
     for name, knob in space.knobs.items():
-        knob.options = _options(space, name, wildcards) if knob.options else []
-    return space
+        if knob.options:
+            knob.options = _options(space, name, wildcards)
+
+
+def _never(space: SpaceDefinition, wildcards: Wildcards) -> list[str]:
+    # Split at the commas outside braces first, or two lists in one text would give every pair of their words.
+    typed = [part for text in space.never for part in _OUTER_COMMA.split(text)]
+    try:
+        return split_entries(wildcards.expand(typed))
+    except (ValueError, InputError) as error:
+        raise Problem(("never",), str(error)) from None
 
 
 def _long_form(name: str, knob: Any) -> Any:
@@ -95,7 +133,7 @@ def _long_form(name: str, knob: Any) -> Any:
     return body | {"options": ["" if option is None else str(option) for option in options]}
 
 
-def _options(space: SearchSpace, name: str, wildcards: Wildcards) -> list[str]:
+def _options(space: SpaceDefinition, name: str, wildcards: Wildcards) -> list[str]:
     """A forbidden word is an error where the user typed it, and is dropped where a word list brings it."""
     knob, keys = space.knobs[name], ("knobs", name)
     try:
@@ -117,7 +155,7 @@ def _explain(error: ValidationError) -> Problem:
     detail = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
     keys: Keys = detail["loc"]
     if detail["type"] == "extra_forbidden":
-        known = (_SECTIONS[str(keys[0])] if len(keys) > 1 else SearchSpace).model_fields
+        known = (_SECTIONS[str(keys[0])] if len(keys) > 1 else SpaceDefinition).model_fields
         quote = f" {_QUOTE_IT}" if "|" in str(keys[-1]) else ""
         return Problem(keys, f"unknown key. {_suggest(str(keys[-1]), known)}{quote}")
     if detail["type"] == "string_type" and isinstance(detail["input"], dict | list):
@@ -138,7 +176,7 @@ def _suggest(word: str, known: Iterable[str]) -> str:
     return f"Did you mean `{close[0]}`?" if close else f"Use one of: {', '.join(names[:30])}."
 
 
-def _check_names(space: SearchSpace) -> None:
+def _check_names(space: SpaceDefinition) -> None:
     names = [(("knobs", name), text) for name in space.knobs for text in (name, space.axis_of(name))]
     for keys, name in [*names, *((("axes", name), name) for name in space.axes)]:
         if not re.fullmatch(r"\w([\w -]{0,58}\w)?", name):
@@ -155,7 +193,7 @@ def _check_names(space: SearchSpace) -> None:
         raise Problem(("axes",), "every weight is 0. Give one axis a weight.")
 
 
-def _check_templates(space: SearchSpace) -> None:
+def _check_templates(space: SpaceDefinition) -> None:
     for key, template in (("template", space.template), ("negative", space.negative or "")):
         if choice := re.search(r"\{[^{}]*\|[^{}]*\}|(?<!\w)__[^\W_]\S*__", template):
             raise Problem(
@@ -170,13 +208,13 @@ def _check_templates(space: SearchSpace) -> None:
     for name, knob in space.knobs.items():
         if not knob.input and name not in used:
             raise Problem(("knobs", name), f"the template has no {{{name}}}, so this knob does nothing. Add the slot.")
-    if word := forbidden_word(space.candidate({}).prompt, space.never):
+    if word := forbidden_word(fill(space.template, {}), space.never):
         raise Problem(("template",), f'it holds "{word}", which is listed under `never`. Remove one of them.')
     if not space.template:
         raise Problem(("knobs",), "no knob writes words. Give the prompt under `template:`.")
 
 
-def _warm_start(space: SearchSpace, index: int, guess: dict[str, Any]) -> dict[str, Value]:
+def _warm_start(space: SpaceDefinition, index: int, guess: dict[str, Any]) -> dict[str, Value]:
     checked: dict[str, Value] = {}
     for name, given in guess.items():
         keys = ("warm_starts", index, name)

@@ -14,9 +14,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from bridge import InputError, read_text
+from comfy_nodes.common.errors import InputError, SpaceError
+from comfy_nodes.common.files import read_text
 
-from .document import Document, SpaceError
+from .document import Document
 
 MAX_OPTIONS = 10_000
 MAX_OPTION_LENGTH = 2000
@@ -45,11 +46,13 @@ class Wildcards:
             if (text := waiting.pop()) in seen:
                 continue
             seen.add(text)
-            if len(text) > MAX_OPTION_LENGTH * (10 if "{" in text else 1):
+            match = _INNERMOST_VARIANT.search(text) or _WILDCARD.search(text)
+            # A text that still holds choices may be longer, since each option takes only some of them.
+            if len(text) > MAX_OPTION_LENGTH * (10 if match else 1):
                 raise ValueError(f"an option is over {MAX_OPTION_LENGTH} characters: {text[:40]}... Shorten it.")
             if "${" in text:
                 raise ValueError(f"variables such as in {text[:60]!r} are not supported. Make the variable a knob.")
-            if match := _INNERMOST_VARIANT.search(text) or _WILDCARD.search(text):
+            if match:
                 parts = _variants(match[1]) if match.re is _INNERMOST_VARIANT else self._named(match[1], within)
                 before, after = text[: match.start()], text[match.end() :]
                 waiting += [_join(before, part, after) for part in reversed(parts)]

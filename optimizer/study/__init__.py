@@ -1,22 +1,4 @@
-"""Keep a study: find it again, hand out its trials, and store their results."""
+"""Keep a study: an append-only record, and the loop that adds trials to it.
 
-from .ledger import Claim, Ledger
-from .lineage import Basis, open_study
-from .plan import Limits
-from .record import StoredStudy, stored_studies
-from .runner import Lane, run
-from .store import StorageError, Store
-
-__all__ = [
-    "Basis",
-    "Claim",
-    "Lane",
-    "Ledger",
-    "Limits",
-    "StorageError",
-    "Store",
-    "StoredStudy",
-    "open_study",
-    "run",
-    "stored_studies",
-]
+`entries` is the stored format and `record` reads it. Optuna's tables are only a `mirror` of the record.
+"""

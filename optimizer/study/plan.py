@@ -2,23 +2,27 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 
-from bridge import InputError
+from comfy_nodes.common.defaults import DEFAULT_TRIALS
+from comfy_nodes.common.errors import InputError
 
-from ..search import Attempt, CalibratorSampler, Proposal, Stage, finals, ranked
+from ..search import Proposal, Search, Stage, TrialRecord, best_of, confirm
+from ..search.trials import on_seed
 
 MAX_TRIALS = 100_000
 
 
 @dataclass(frozen=True)
 class Limits:
-    trials: int
+    trials: int | None = DEFAULT_TRIALS
+    """Finished trials to end with. With None, a run stops once no more is likely to be gained."""
     target: float | None = None
     patience: int | None = None
     timeout: float | None = None
 
     def __post_init__(self) -> None:
-        if not 1 <= self.trials <= MAX_TRIALS:
+        if self.trials is not None and not 1 <= self.trials <= MAX_TRIALS:
             raise InputError(f"trials is {self.trials}. Give a number from 1 to {MAX_TRIALS:,}.")
         if self.target is not None and not 0 < self.target <= 1:
             raise InputError(f"target is {self.target}. Give a score above 0 and up to 1, such as 0.85.")
@@ -26,36 +30,64 @@ class Limits:
             if value is not None and not value > 0:
                 raise InputError(f"{name} is {value}. Give a number above 0.")
 
+    @property
+    def budget(self) -> int:
+        return self.trials or DEFAULT_TRIALS
+
+
+class Ending(StrEnum):
+    """Why a run ends. Each value completes "It stopped because ...", once `worded` has filled in the limits."""
+
+    BUDGET = "all {limits.budget} trials are done"
+    TARGET = "the target of {limits.target:g} was reached"
+    PATIENCE = "{limits.patience} trials in a row brought no gain"
+    TIMEOUT = "the time limit of {limits.timeout:g} s was reached"
+    SETTLED = "no more is likely to be gained"
+    EXHAUSTED = "every prompt of the space has been tried"
+    STOPPED = "it was asked to"
+    INTERRUPTED = "it was interrupted"
+    ERROR = "of an error"
+    AWAITING_RESULT = "the next render depends on the last"  # Never ends a run: only a spare slot is told this.
+
+    def worded(self, limits: Limits) -> str:
+        return self.value.format(limits=limits)
+
 
 def next_step(
-    attempts: Sequence[Attempt], sampler: CalibratorSampler, limits: Limits, avoid: Collection[str], *, sure: bool
-) -> Proposal | str:
+    trials: Sequence[TrialRecord], search: Search, limits: Limits, avoid: Collection[str], *, sure: bool
+) -> Proposal | Ending:
     """The next render, or why there is none. If `sure`, only one that no pending result could make needless."""
-    best = next(iter(ranked(attempts)), None)
-    satisfied = ""
-    if best and limits.target and best.score >= limits.target:
-        satisfied = f"the target of {limits.target:g} was reached"
-    elif best and limits.patience:
-        searched = [attempt for attempt in attempts if attempt.stage != Stage.CONFIRM]
-        leader = ranked(searched)[0].number
-        if sum(attempt.number > leader for attempt in searched if attempt.report) >= limits.patience:
-            satisfied = f"{limits.patience} trials in a row brought no gain"
-    left = limits.trials - len(attempts)
+    satisfied = _satisfied(on_seed(trials, search.space.seed), limits)
+    left = limits.budget - len(trials)
     if left <= 0:
-        return satisfied or f"all {limits.trials} trials are done"
-    owed = finals.pending(attempts, limits.trials, avoid)
+        return satisfied or Ending.BUDGET
+
+    owed = confirm.owed(trials, search.space.seed, limits.trials or 0, avoid)
     if owed and (satisfied or left <= len(owed)):
-        proposal: Proposal | None = owed[0]
-    elif satisfied:
+        finalists_are_known = all(trial.report or trial.stage == Stage.CONFIRM for trial in trials)
+        return owed[0] if finalists_are_known or not sure else Ending.AWAITING_RESULT
+    if satisfied:
         return satisfied
-    else:
-        proposal = None if sure and (limits.target or limits.patience) else sampler.propose(attempts, avoid)
-    if sure and not (proposal and _needs_no_result(proposal, attempts, sampler)):
-        return "the next render depends on the last"
-    return proposal or "every prompt of the space has been tried"
+
+    if sure and (limits.target or limits.patience):
+        return Ending.AWAITING_RESULT
+    proposal = search.propose(trials, avoid)
+    if proposal is None:
+        return Ending.EXHAUSTED
+    if limits.trials is None and search.expects_no_gain_from(proposal):
+        return Ending.SETTLED
+    if sure and not (proposal.stage == Stage.RANDOM or proposal.candidate.params in search.warm_starts):
+        return Ending.AWAITING_RESULT
+    return proposal
 
 
-def _needs_no_result(proposal: Proposal, attempts: Sequence[Attempt], sampler: CalibratorSampler) -> bool:
-    if proposal.stage == Stage.CONFIRM:
-        return all(attempt.report or attempt.stage == Stage.CONFIRM for attempt in attempts)
-    return proposal.stage == Stage.RANDOM or proposal.candidate.params in sampler.warm_starts
+def _satisfied(trials: Sequence[TrialRecord], limits: Limits) -> Ending | None:
+    best = best_of(trials) if limits.target or limits.patience else None
+    if best is None:
+        return None
+    if limits.target and best.score >= limits.target:
+        return Ending.TARGET
+    since_best = [trial for trial in trials if trial.report and trial.number > best.number]
+    if limits.patience and len(since_best) >= limits.patience:
+        return Ending.PATIENCE
+    return None

@@ -1,103 +1,191 @@
-"""The stored format: what a study keeps beyond Optuna's own fields. docs/studies.md describes it.
+"""What a study's entries add up to. No score is stored: each is derived here from the measurements."""
 
-Studies of this format must open in every later release. Change it only with a new version and a migration.
-"""
-
-import json
-import re
-from dataclasses import asdict, dataclass
-from functools import cached_property
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
-import optuna
-from optuna.artifacts import ArtifactMeta
-from optuna.trial import FrozenTrial, TrialState
+from bridge.server.stamps import Stamps
+from comfy_nodes.common.measurement import Measurement
+from comfy_nodes.common.report import Report
+from comfy_nodes.judge.checklist import Checklist, Reading
+from comfy_nodes.judge.scoring import score, score_batch
 
-from bridge import Report, Workflow
+from ..search import TrialRecord
+from ..space import Candidate, SearchSpace
+from .entries import (
+    BLANK_PICTURE,
+    Claimed,
+    Entry,
+    Failed,
+    FilesSeen,
+    Measured,
+    Opened,
+    Picked,
+    Rendered,
+    Revised,
+    RunStarted,
+    RunStopped,
+    TrialBegun,
+)
 
-from ..search import Attempt
-from ..space import SearchSpace
-from .store import StorageError, Store
 
-FORMAT = 1
-FORMAT_KEY, STOP_KEY = "format_version", "stop_reason"  # User attrs of a study.
-ABOUT, READING, LAST_RUN = "calibrator:about", "calibrator:reading", "calibrator:last_run"  # Its system attrs.
-FIRST_GUESS = "calibrator:first_guess"
-CLAIM = "calibrator:claim"  # A trial's system attr: who renders it, where, and under which ticket.
+def stored_form(space: SearchSpace) -> dict[str, Any]:
+    """Without what names this machine's files, and without defaults."""
+    return space.model_dump(mode="json", exclude={"reference", "workflow", "wildcards", "judge"}, exclude_defaults=True)
+
+
+def run_tag(number: int) -> str:
+    return f"iter{number:03d}"
 
 
 @dataclass
-class StoredStudy:
-    store: Store
-    name: str
-    id: int
-    attrs: dict[str, Any]
+class StoredTrial:
+    begun: TrialBegun
+    begun_at: int
+    """The position of that entry."""
+    changed_at: int
+    worker: str | None = None
+    slot: str = ""
+    rendered: Rendered | None = None
+    failed: Failed | None = None
 
     @property
-    def about(self) -> dict[str, Any]:
-        return dict(self.attrs[ABOUT])
+    def number(self) -> int:
+        return self.begun.number
 
-    @cached_property
-    def space(self) -> SearchSpace:
-        return SearchSpace.model_validate(self.about["space"])
+
+class Record:
+    header: Opened
+    revision: Revised
+    space: SearchSpace
+
+    def __init__(self, entries: Iterable[Entry] = ()) -> None:
+        self.length = 0
+        self.stored_trials: dict[int, StoredTrial] = {}
+        self.files: dict[str, Stamps] = {}
+        """By server."""
+        self.pick: int | None = None
+        self.stop_reason = ""
+        self.rescored_at = -1
+        """The position of the last revision that gave the trials other params or scores."""
+        self._measurements: dict[str, dict[str, Measurement]] = {}
+        self._trial_of_picture: dict[str, StoredTrial] = {}
+        self._checklist: Checklist | None = None
+        self._derived: dict[int, TrialRecord] = {}
+        for entry in entries:
+            self.apply(entry)
+
+    def apply(self, entry: Entry) -> None:
+        """Take in the next entry. If Ctrl-C cuts this short, it does no harm to take in the same entry again."""
+        match entry:
+            case Opened():
+                self.header = entry
+            case Revised():
+                self._revise(entry)
+            case RunStarted():
+                self.stop_reason = ""
+            case RunStopped():
+                self.stop_reason = entry.reason
+            case FilesSeen():
+                self.files[entry.server] = self.files.get(entry.server, {}) | entry.stamps
+            case TrialBegun():
+                self.stored_trials[entry.number] = StoredTrial(entry, self.length, self.length)
+            case Claimed():
+                trial = self._changed(entry.number)
+                trial.worker, trial.slot = entry.worker, entry.slot
+            case Rendered():
+                self._add_render(entry)
+            case Failed():
+                trial = self._changed(entry.number)
+                trial.failed, trial.worker = entry, None
+            case Measured():
+                self._add_measurement(entry)
+            case Picked():
+                self.pick = entry.number
+        self.length += 1
+
+    def measurement(self, picture: str, judge: str) -> Measurement:
+        return self._measurements.get(picture, {}).get(judge) or Measurement(judge=judge)
+
+    def measurements(self, picture: str) -> list[Measurement]:
+        """By every judge that has seen it."""
+        return list(self._measurements.get(picture, {}).values())
+
+    def reading(self, judge: str) -> Reading:
+        return Reading(self.measurement(self.header.references[0], judge), self.measurement(BLANK_PICTURE, judge))
 
     @property
-    def workflow(self) -> Workflow | None:
-        return Workflow.from_dict(self.about["workflow"]) if self.about["workflow"] else None
+    def checklist(self) -> Checklist | None:
+        """None where the study has no judge."""
+        if self.revision.judge and not self._checklist:
+            self._checklist = Checklist.of(self.space.rubric, self.reading(self.revision.judge))
+        return self._checklist
 
-    @property
-    def reading(self) -> Report | None:
-        return Report.parse(self.attrs[READING]) if self.attrs.get(READING) else None
+    def reference_report(self) -> Report | None:
+        """The reference against itself, which says what the judge sees in it."""
+        if self.checklist and self.revision.judge:
+            return score(self.checklist, self.reading(self.revision.judge).reference, run_tag="reference")
+        return self.revision.reading
 
-    @property
-    def stop_reason(self) -> str:
-        return str(self.store.storage.get_study_user_attrs(self.id).get(STOP_KEY, ""))
+    def trial(self, number: int) -> TrialRecord:
+        """In the terms of the current space and judge."""
+        if number not in self._derived:
+            stored = self.stored_trials[number]
+            report, picture = self._result(stored)
+            self._derived[number] = TrialRecord(self._candidate(stored), stored.begun.stage, number, report, picture)
+        return self._derived[number]
 
-    def trials(self) -> list[FrozenTrial]:
-        return self.store.storage.get_all_trials(self.id, deepcopy=False)
+    def trials(self) -> list[TrialRecord]:
+        """All that have not failed."""
+        return [self.trial(number) for number, stored in self.stored_trials.items() if not stored.failed]
 
-    def attempts(self) -> list[Attempt]:
-        """Every trial that has a score."""
-        found = (Attempt.of(trial, self.space) for trial in self.trials() if trial.state != TrialState.FAIL)
-        return [attempt for attempt in found if attempt.report]
+    def scored(self) -> list[TrialRecord]:
+        return [trial for trial in self.trials() if trial.report]
 
-    def set(self, key: str, value: Any) -> None:
-        self.store.storage.set_study_system_attr(self.id, key, value)
-        self.attrs[key] = value
+    def _revise(self, entry: Revised) -> None:
+        space = SearchSpace.model_validate(entry.space)
+        if self.rescored_at < 0 or (space.shape, entry.judge) != (self.space.shape, self.revision.judge):
+            self._checklist, self._derived = None, {}
+            self.rescored_at = self.length
+        self.revision, self.space = entry, space
 
-    def as_optuna(self, sampler: optuna.samplers.BaseSampler) -> optuna.Study:
-        return optuna.load_study(study_name=self.name, storage=self.store.storage, sampler=sampler)
+    def _changed(self, number: int) -> StoredTrial:
+        self._derived.pop(number, None)
+        self.stored_trials[number].changed_at = self.length
+        return self.stored_trials[number]
 
-    def write_note(self, markdown: str, trial_id: int | None = None) -> None:
-        """What optuna-dashboard's `save_note` stores. That function reads every earlier note each time."""
-        prefix = "dashboard:" if trial_id is None else f"dashboard:{trial_id}:"
-        self.store.storage.set_study_system_attr(self.id, f"{prefix}note_str:0", markdown)
-        self.store.storage.set_study_system_attr(self.id, f"{prefix}note_ver", 1)
+    def _add_render(self, entry: Rendered) -> None:
+        trial = self._changed(entry.number)
+        trial.rendered = entry
+        self._trial_of_picture |= dict.fromkeys(entry.pictures, trial)
+        if entry.report:
+            trial.worker = None
 
-    def write_trial_note(self, trial_id: int, prompt: str, report: Report) -> None:
-        if self.store.url:
-            self.write_note(report.model_copy(update={"prompt_used": prompt}).to_markdown(), trial_id)
+    def _add_measurement(self, entry: Measured) -> None:
+        by_judge = self._measurements.setdefault(entry.picture, {})
+        new = entry.measurement
+        by_judge[new.judge] = by_judge[new.judge].plus(new) if new.judge in by_judge else new
+        if trial := self._trial_of_picture.get(entry.picture):
+            self._changed(trial.number).worker = None
 
+    def _candidate(self, stored: StoredTrial) -> Candidate:
+        candidate = stored.begun.candidate
+        if stored.begun_at > self.rescored_at:
+            return candidate
+        # Only a failed trial can be left without a spelling, since a study goes on only while the others fit.
+        return self.space.respell(candidate) or replace(candidate, params=self.space.known_params(candidate))
 
-def stored_studies(store: Store, family: str | None = None) -> list[StoredStudy]:
-    """Our studies, the one run last at the end. A family is a study and those started beside it."""
-    found = []
-    for study in store.storage.get_all_studies():
-        if family and not re.fullmatch(rf"{re.escape(family)}(-\d+)?", study.study_name):
-            continue
-        if (version := study.user_attrs.get(FORMAT_KEY, FORMAT)) != FORMAT:
-            raise StorageError(
-                f"The study {study.study_name} in {store.name} has the newer format {version}, and this release "
-                f"reads format {FORMAT}. Update Prompt Calibrator."
-            )
-        if ABOUT in study.system_attrs and family in (None, study.system_attrs[ABOUT]["family"]):
-            ours = {key: value for key, value in study.system_attrs.items() if key.startswith("calibrator:")}
-            found.append(StoredStudy(store, study.study_name, study._study_id, ours))
-    return sorted(found, key=lambda study: study.attrs.get(LAST_RUN, 0))
-
-
-def artifact_attr(artifact_id: str | None, filename: str) -> dict[str, str]:
-    """The system attr by which Optuna and its dashboard know a picture."""
-    if not artifact_id:
-        return {}
-    return {f"artifacts:{artifact_id}": json.dumps(asdict(ArtifactMeta(artifact_id, filename, "image/png", None)))}
+    def _result(self, stored: StoredTrial) -> tuple[Report | None, str | None]:
+        """The report, and the picture that it is about: the best of those that have all their answers."""
+        if not stored.rendered:
+            return None, None
+        pictures, checklist, judge = stored.rendered.pictures, self.checklist, self.revision.judge
+        first_picture = pictures[0] if pictures else None
+        if not (checklist and judge):
+            return stored.rendered.report, first_picture
+        answered = [picture for picture in pictures if not self.measurement(picture, judge).lacks(checklist.questions)]
+        if not answered:
+            return None, first_picture
+        batch = [self.measurement(picture, judge) for picture in answered]
+        report = score_batch(checklist, batch, stored.begun.candidate.prompt, run_tag(stored.number))
+        return report, answered[report.batch_index]

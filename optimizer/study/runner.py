@@ -1,209 +1,178 @@
-"""Keep every lane busy until the study is over. A lane is one server, or one `evaluate` function."""
+"""Run a study's slots side by side until it is over."""
 
+import contextlib
 import logging
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from functools import partial
-from typing import TypeVar
 
-import optuna
+from bridge.server.waiting import retry_delays
+from comfy_nodes.common.defaults import OUTAGE_SECONDS
+from comfy_nodes.common.errors import RenderError, ServerDown, SetupError, Stopped
 
-from bridge import JudgeError, Outcome, Pending, RenderError, ServerDown, SetupError
+from ..search import Proposal, Search, TrialRecord
+from .entries import Revised, RunStopped
+from .plan import Ending, Limits, next_step
+from .record import Record
+from .slots import RenderSlot, SlotWorker
+from .study import Study
+from .trial_queue import Claim, Idle, TrialQueue
 
-from ..search import Attempt, CalibratorSampler, Proposal
-from .ledger import Claim, Idle, Ledger
-from .plan import Limits, next_step
-from .record import FIRST_GUESS, STOP_KEY
-
-T = TypeVar("T")
-MAX_FAILURES_IN_A_ROW = 3
-MAX_OUTAGES_IN_A_ROW = 4
-OUTAGE_SECONDS = 60.0
+TRIES_OF_A_RENDER = 2
+REST_SECONDS = 0.5  # How soon an idle slot looks again, if no trial finishes first.
+CANCELLING_SECONDS = 10  # How long the slots get to cancel their renders.
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Lane:
-    name: str
-    start: Callable[[Claim], Pending]
-    probe: Callable[[], object] = lambda: None
-    """Raises ServerDown while the server is away."""
-    is_spare: bool = False
-    """A second lane to one server, for renders that need not wait for the last one to be judged."""
+class Runner:
+    """The first slot is the one that the study was opened with.
 
+    Args:
+        make_search: Called again whenever the space or the judge has changed.
+        on_trial: Called with each finished trial, by one thread at a time.
+        before_claim: Called by a slot between its trials.
+        stop: Ends the run from any thread. The run sets it too, to end its own threads.
+    """
 
-def run(
-    ledger: Ledger,
-    lanes: Sequence[Lane],
-    limits: Limits,
-    *,
-    search_seed: int = 0,
-    strategy: str = "guided",
-    on_trial: Callable[[Attempt], None] = lambda attempt: None,
-    stop: threading.Event | None = None,
-) -> optuna.Study:
-    """`stop` is set on Ctrl-C, for lanes that wait in other threads."""
-    study = ledger.study
-    space = study.space.model_copy(update={"target": limits.target})
-    sampler = CalibratorSampler(space, seed=search_seed, strategy=strategy, reading=study.reading)
-    sampler.warm_starts += filter(None, [study.attrs.get(FIRST_GUESS)])
-    crew = _Crew(ledger, sampler, limits, list(lanes), on_trial, stop or threading.Event())
-    ledger.storage.set_study_user_attr(study.id, STOP_KEY, "")
-    reason = "of an error"
-    try:
-        with ledger.working():
-            crew.work()
-        reason = crew.reason
-    except KeyboardInterrupt:
-        reason = "it was interrupted"
-        raise
-    finally:
-        ledger.storage.set_study_user_attr(study.id, STOP_KEY, reason)
-    return study.as_optuna(sampler)
+    def __init__(
+        self,
+        study: Study,
+        slots: Sequence[RenderSlot],
+        limits: Limits,
+        make_search: Callable[[Record], Search],
+        on_trial: Callable[[TrialRecord], None],
+        before_claim: Callable[[RenderSlot], None],
+        stop: threading.Event,
+    ) -> None:
+        self.study, self.queue, self.limits = study, TrialQueue(study), limits
+        self.ending = Ending.ERROR
+        """Why the run ended, once it has."""
+        self._slots = list(slots)
+        self._make_search, self._on_trial, self._before_claim, self._stop = make_search, on_trial, before_claim, stop
+        self._search: tuple[Revised, Search] | None = None
+        self._started = time.monotonic()
+        self._done: Ending | None = None
+        self._error: BaseException | None = None
+        self._unannounced: list[TrialRecord] = []
+        self._changed = threading.Condition()
+        self._down_since: dict[str, float] = {}
+        self._failures: Counter[str] = Counter()
 
+    def run(self) -> None:
+        try:
+            with self.queue.working(), contextlib.suppress(Stopped):
+                self._work()
+            self.ending = self._done or Ending.STOPPED
+        except KeyboardInterrupt:
+            self.ending = Ending.INTERRUPTED
+            raise
+        finally:
+            self.study.append(RunStopped(reason=self.ending.worded(self.limits)))
+            self.announce()
 
-@dataclass
-class _Crew:
-    ledger: Ledger
-    sampler: CalibratorSampler
-    limits: Limits
-    lanes: list[Lane]
-    on_trial: Callable[[Attempt], None]
-    stop: threading.Event
-    reason: str = ""
-    started: float = field(default_factory=time.monotonic)
-    changed: threading.Condition = field(default_factory=threading.Condition)
-    down_since: dict[str, float] = field(default_factory=dict)
-    failures: Counter[str] = field(default_factory=Counter)
-    errors: list[BaseException] = field(default_factory=list)
+    def needs(self, slot: RenderSlot) -> bool:
+        return slot in self._slots and not (self._done or self._stop.is_set())
 
-    def work(self) -> None:
-        if len(self.lanes) == 1:  # In the caller's thread, as the author of an `evaluate` would expect.
-            self._work(self.lanes[0])
+    def claim(self, slot: RenderSlot) -> Claim | None:
+        """None after a rest, if there is nothing to do."""
+        self._before_claim(slot)
+        is_late = bool(self.limits.timeout and time.monotonic() - self._started >= self.limits.timeout)
+
+        def decide(record: Record, trials: list[TrialRecord]) -> Proposal | Ending:
+            if is_late:
+                return Ending.TIMEOUT
+            avoid = {key for key, count in list(self._failures.items()) if count >= TRIES_OF_A_RENDER}
+            return next_step(trials, self._search_for(record), self.limits, avoid, sure=slot.is_spare)
+
+        others = {other.name for other in self._slots} - {slot.name, *self._down_since}
+        claim = self.queue.claim(slot.name, decide, 0 if is_late else self.limits.budget, others)
+        if isinstance(claim, Claim):
+            return claim
+        self._rest(claim, slot)
+        return None
+
+    def finished(self, trial: TrialRecord) -> None:
+        with self._changed:
+            self._unannounced.append(trial)
+
+    def failed(self, claim: Claim, reason: str) -> None:
+        self._failures[claim.candidate.render_key] += 1
+        self.queue.fail(claim.number, reason)
+
+    def announce(self) -> None:
+        """Bring the mirror up to date, and tell of the trials that have finished since the last time."""
+        with self._changed:
+            self.study.update_mirror()
+            while self._unannounced:
+                self._on_trial(self._unannounced.pop(0))
+                self._changed.notify_all()
+
+    def await_return(self, slot: RenderSlot, error: ServerDown) -> None:
+        """Wait for as long as any server answers, and a while longer."""
+        self._down_since.setdefault(slot.name, time.monotonic())
+        log.warning("%s Waiting for it to come back.", error)
+        self.announce()
+        for delay in retry_delays():
+            if self._stop.wait(delay):
+                return
+            with contextlib.suppress(ServerDown):
+                slot.check()
+                self._down_since.pop(slot.name, None)
+                log.info("%s is back.", slot.name)
+                return
+            now = time.monotonic()
+            last_answer = max((self._down_since.get(other.name, now) for other in self._slots), default=now)
+            if now - last_answer > OUTAGE_SECONDS:
+                raise error
+
+    def _search_for(self, record: Record) -> Search:
+        if not self._search or self._search[0] is not record.revision:
+            self._search = record.revision, self._make_search(record)
+        return self._search[1]
+
+    def _rest(self, idle: Idle, slot: RenderSlot) -> None:
+        with self._changed:
+            if self._unannounced:  # Whoever hears of the trial may add options, so the ending is not sure yet.
+                self.announce()
+            elif idle.final and not slot.is_spare:
+                self._done = idle.ending
+                self._changed.notify_all()
+            else:
+                self._changed.wait(REST_SECONDS)
+
+    def _work(self) -> None:
+        workers = [SlotWorker(self, slot, is_verified=slot.name == self._slots[0].name) for slot in self._slots]
+        if len(workers) == 1:  # In the caller's thread, as the author of a render function would expect.
+            workers[0].work()
             return
-        threads = [threading.Thread(target=self._work_or_retire, args=(lane,), daemon=True) for lane in self.lanes]
+        threads = [threading.Thread(target=self._work_or_retire, args=(worker,), daemon=True) for worker in workers]
         try:
             for thread in threads:
                 thread.start()
-            while not self.reason and any(thread.is_alive() for thread in threads):
+            while not self._done and any(thread.is_alive() for thread in threads):
                 time.sleep(0.02)  # Unlike a join, this lets Ctrl-C through on Windows.
         finally:
-            self.stop.set()
-            deadline = time.monotonic() + (0.1 if self.reason else 10)
+            self._stop.set()
+            # At a proper ending no render is under way, and a slot that waits for a silent server is left behind.
+            deadline = time.monotonic() + (0.1 if self._done else CANCELLING_SECONDS)
             for thread in filter(threading.Thread.is_alive, threads):
                 thread.join(max(0, deadline - time.monotonic()))
-        if not self.reason:
-            raise self.errors[-1]
+        if self._error and not self._done:
+            raise self._error
 
-    def _work_or_retire(self, lane: Lane) -> None:
+    def _work_or_retire(self, worker: SlotWorker) -> None:
+        """A server's own trouble ends only its slots, as long as others are left."""
         try:
-            self._work(lane)
+            worker.work()
+        except Stopped:
+            pass
         except BaseException as error:
-            self.lanes = [other for other in self.lanes if other.name != lane.name]
-            if not isinstance(error, KeyboardInterrupt):
-                self.errors.append(error)
-            if not self.lanes or not isinstance(error, SetupError | RenderError | ServerDown):
-                self.stop.set()
-            elif not self.stop.is_set():
-                log.warning("%s\nGoing on without %s.", error, lane.name)
-
-    def _work(self, lane: Lane) -> None:
-        kept: list[Claim] = []
-        streak = outages = 0
-        while not (self.reason or self.stop.is_set()) and lane in self.lanes:
-            claim = self._claim(lane)
-            if isinstance(claim, Idle):
-                if not self._complete(kept):
-                    self._rest(claim, lane)
-                continue
-            if claim.attempt.report:
-                self._complete([claim])
-                continue
-            outcome = self._render(lane, claim, kept)
-            if isinstance(outcome, Outcome):
-                kept.append(self.ledger.keep(claim, outcome))
-                streak = outages = 0
-            elif isinstance(outcome, ServerDown):
-                self.down_since.setdefault(lane.name, time.monotonic())
-                self.ledger.release(claim)
-                if (outages := outages + 1) == MAX_OUTAGES_IN_A_ROW:  # Our own render may be what brings it down.
-                    raise outcome
-                self._await_return(lane, outcome)
-            elif isinstance(outcome, SetupError | JudgeError):
-                self.ledger.release(claim)
-                raise outcome
+            with self._changed:
+                self._slots = [slot for slot in self._slots if slot.name != worker.slot.name]
+            if self._slots and isinstance(error, SetupError | RenderError | ServerDown):
+                log.warning("%s\nGoing on without %s.", error, worker.slot.name)
             else:
-                streak += 1
-                self._fail(claim, outcome, last=streak == MAX_FAILURES_IN_A_ROW)
-
-    def _render(self, lane: Lane, claim: Claim, kept: list[Claim]) -> Outcome | Exception:
-        """The last trial's bookkeeping is done while the server works on this one."""
-        pending = _attempt(partial(lane.start, claim))
-        try:
-            self._complete(kept)
-        except KeyboardInterrupt:
-            if isinstance(pending, Pending):
-                pending.cancel()
-            raise
-        return _attempt(pending.wait) if isinstance(pending, Pending) else pending
-
-    def _claim(self, lane: Lane) -> Claim | Idle:
-        timed_out = self.limits.timeout and time.monotonic() - self.started >= self.limits.timeout
-
-        def decide(attempts: list[Attempt]) -> Proposal | str:
-            if timed_out:
-                return f"the time limit of {self.limits.timeout:g} s was reached"
-            avoid = {recipe for recipe, count in list(self.failures.items()) if count >= 2}
-            return next_step(attempts, self.sampler, self.limits, avoid, sure=lane.is_spare)
-
-        others = {other.name for other in self.lanes} - {lane.name} - self.down_since.keys()
-        return self.ledger.claim(lane.name, decide, 0 if timed_out else self.limits.trials, others)
-
-    def _complete(self, kept: list[Claim]) -> bool:
-        if not kept:
-            return False
-        self.ledger.complete(claim := kept.pop())
-        with self.changed:
-            self.on_trial(claim.attempt)
-            self.changed.notify_all()
-        return True
-
-    def _rest(self, idle: Idle, lane: Lane) -> None:
-        with self.changed:
-            if idle.final and not lane.is_spare:
-                self.reason = idle.reason
-                self.changed.notify_all()
-            else:
-                self.changed.wait(0.5)
-
-    def _fail(self, claim: Claim, error: Exception, *, last: bool) -> None:
-        self.failures[claim.candidate.recipe] += 1
-        self.ledger.fail(claim, str(error) or repr(error))
-        if last:
-            raise error
-        log.warning("Trial %d failed and does not count. %s", claim.attempt.number, str(error) or repr(error))
-
-    def _await_return(self, lane: Lane, error: ServerDown) -> None:
-        log.warning("%s Waiting for it to come back.", error)
-        delay = 0.25
-        while not self.stop.wait(delay):
-            if not isinstance(_attempt(lane.probe), ServerDown):
-                self.down_since.pop(lane.name, None)
-                log.info("%s is back.", lane.name)
-                return
-            since = [self.down_since.get(other.name, time.monotonic()) for other in self.lanes]
-            if time.monotonic() - max(since, default=0) > OUTAGE_SECONDS:
-                raise error
-            delay = min(2 * delay, 3)
-
-
-def _attempt(action: Callable[[], T]) -> T | Exception:
-    """A renderer's errors as values, which keeps them apart from those of the storage."""
-    try:
-        return action()
-    except Exception as error:
-        return error
+                self._error = self._error or error
+                self._stop.set()

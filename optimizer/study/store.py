@@ -1,111 +1,129 @@
-"""Where studies live: Optuna's storage, the folder of pictures, and the locks between workers."""
+"""Where studies live: list them, and create new ones."""
 
 import contextlib
-import os
-import threading
-from collections.abc import Iterator
+import itertools
+import re
+import uuid
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from types import TracebackType
-from typing import Self
 
-import optuna
-import sqlalchemy
-from optuna.exceptions import StorageInternalError
-from sqlalchemy.exc import ArgumentError, SQLAlchemyError
+from comfy_nodes.common.errors import StorageError
 
-from bridge import CalibratorError, InputError
-
-from .locks import FileLocks, Locks, PostgresLocks
-
-SQLITE_WAIT_SECONDS = 120
-
-
-class StorageError(CalibratorError):
-    pass
-
-
-def sqlite_url(path: Path) -> str:
-    return sqlalchemy.URL.create("sqlite", database=path.as_posix()).render_as_string()
+from . import log, migration, mirror, optuna_private
+from .database import Database
+from .entries import FORMAT, Entry, Opened
+from .optuna_private import OptunaStudy
+from .pictures import PictureFolder, Pictures
+from .study import StoredStudy, Study
 
 
 class Store:
-    """A context manager, which also turns the database's errors into messages. No URL means memory."""
+    """In memory, so it starts empty and ends with the process."""
 
-    def __init__(self, url: str | None, artifacts: Path | None = None) -> None:
-        self.url, self.artifacts = _parse(url) if url else None, artifacts
-        self.name = self.url.set(query={}).render_as_string(hide_password=True) if self.url else "memory"
-        self.locks = Locks()
-        self._threads = threading.RLock()
-        self._engine: sqlalchemy.Engine | None = None
-
-    def __enter__(self) -> Self:
-        try:
-            self.storage = optuna.storages.get_storage(self._connect(self.url) if self.url else None)
-        except BaseException as error:
-            self.__exit__(type(error), error, None)
-            raise
-        return self
-
-    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
-        self.locks.close()
-        if self._engine:
-            self._engine.dispose()  # Folds SQLite's log into the one file, and lets Windows move the folder.
-        if isinstance(error, SQLAlchemyError | StorageInternalError):
-            cause = error.__cause__ if isinstance(error, StorageInternalError) else error
-            reason = str(getattr(cause, "orig", cause)).strip().partition("\n")[0]
-            raise StorageError(
-                f"The study in {self.name} cannot be used: {reason}. Finished trials are kept. "
-                "Check the address and the free disk space, then run the same command again."
-            ) from error
-
-    def must_exist(self) -> Self:
-        """For readers, since opening a SQLite file that is not there creates it."""
-        if self.url and self.url.get_backend_name() == "sqlite" and not Path(str(self.url.database)).is_file():
-            raise InputError(f"There is no study at {self.name}. Check the path.")
-        return self
+    def pictures(self, family: str) -> Pictures:
+        return Pictures()
 
     @contextlib.contextmanager
-    def exclusive(self, name: str) -> Iterator[None]:
-        """Shuts out this process's other threads and every other worker on `name`."""
-        with self._threads, self.locks.holding(f"study {name}"):
+    def opened(self) -> Iterator[None]:
+        yield
+
+    def exclusive(self, family: str) -> contextlib.AbstractContextManager[None]:
+        return contextlib.nullcontext()
+
+    def family_of(self, name: str) -> str:
+        return name
+
+    def studies(self, family: str | None = None) -> list[StoredStudy]:
+        return []
+
+    def free_name(self, family: str) -> str:
+        return family
+
+    def create(self, header: Opened, entries: Sequence[Entry]) -> Study:
+        study = Study(header, self.pictures(header.family))
+        study.append(header, *entries)
+        return study
+
+
+class DatabaseStore(Store):
+    """`artifacts` gives the folder of pictures for a family's name."""
+
+    def __init__(self, url: str, artifacts: Callable[[str], Path]) -> None:
+        self.database, self._artifacts = Database(url), artifacts
+
+    def pictures(self, family: str) -> Pictures:
+        return PictureFolder(self._artifacts(family))
+
+    @contextlib.contextmanager
+    def opened(self) -> Iterator[None]:
+        file = self.database.file
+        # To SQLite an empty file is a new database. But pictures beside it show that it was not.
+        if file and file.is_file() and not file.stat().st_size and any(file.parent.glob("artifacts/*")):
+            raise self.database.damaged("it is empty")
+        with self.database.connected():
             yield
 
-    def save_picture(self, artifact_id: str, picture: bytes) -> None:
-        """As Optuna's FileSystemArtifactStore lays it out, and on the disk before the database mentions it."""
-        assert self.artifacts
-        self.artifacts.mkdir(parents=True, exist_ok=True)
-        with (self.artifacts / artifact_id).open("wb") as file:
-            file.write(picture)
-            file.flush()
-            os.fsync(file.fileno())
+    def exclusive(self, family: str) -> contextlib.AbstractContextManager[None]:
+        return self.database.exclusive(family)
 
-    def picture(self, artifact_id: str | None) -> bytes | None:
-        path = self.artifacts / Path(artifact_id).name if self.artifacts and artifact_id else None
-        return path.read_bytes() if path and path.is_file() else None
+    def family_of(self, name: str) -> str:
+        """The name itself, unless a study was given that name in the dashboard."""
+        for found in self._optuna_studies():
+            if found.name == name and (study := self._ours(found)) and study.header.name != name:
+                return study.header.family
+        return name
 
-    def _connect(self, url: sqlalchemy.URL) -> optuna.storages.RDBStorage:
-        is_sqlite = url.get_backend_name() == "sqlite"
-        try:
-            self.locks = FileLocks(Path(f"{url.database}.locks")) if is_sqlite else PostgresLocks(url)
-        except ImportError:
-            raise InputError(
-                'PostgreSQL needs a driver. In the project\'s folder, run: pip install ".[postgres]"'
-            ) from None
-        options = {"connect_args": {"timeout": SQLITE_WAIT_SECONDS}} if is_sqlite else {"pool_pre_ping": True}
-        with self.locks.holding("tables"):
-            storage = optuna.storages.RDBStorage(url.render_as_string(hide_password=False), engine_kwargs=options)
-            self._engine = storage.engine
-            if is_sqlite:  # With a write-ahead log, a reader such as the dashboard never blocks a writer.
-                with storage.engine.connect() as connection:
-                    connection.exec_driver_sql("PRAGMA journal_mode=WAL")
-        return storage
+    def studies(self, family: str | None = None) -> list[StoredStudy]:
+        """Ours, with the one run last at the end. Those of an older format are migrated."""
+        by_key: dict[str, StoredStudy] = {}
+        for found in self._optuna_studies():
+            is_named_so = family is None or re.fullmatch(rf"{re.escape(family)}(-\d+)?", found.name)
+            if is_named_so:
+                found = self._in_our_format(found)
+            study = self._ours(found)
+            if study and family in (None, study.header.family):
+                self._in_our_format(found)
+                by_key.setdefault(study.key, study)  # A copy in the same database is not a second study.
+        return sorted(by_key.values(), key=lambda study: study.last_run.at)
 
+    def holds(self, key: str) -> bool:
+        with self.database.transaction() as connection:
+            return optuna_private.find_study(connection, mirror.KEY_ATTR, key) is not None
 
-def _parse(text: str) -> sqlalchemy.URL:
-    with contextlib.suppress(ArgumentError, ValueError):
-        url = sqlalchemy.make_url(text)
-        if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
-            return url
-        if url.get_backend_name() in ("postgresql", "postgres"):
-            return url if "+" in url.drivername else url.set(drivername="postgresql+psycopg")
-    raise InputError("The storage must be sqlite:///path/to/study.db or postgresql://user@host/database.")
+    def free_name(self, family: str) -> str:
+        """A renamed study keeps its first name too, since its results are filed under that."""
+        taken = {found.name for found in self._optuna_studies()}
+        taken |= {study.header.name for study in self.studies(family)}
+        names = itertools.chain([family], (f"{family}-{number}" for number in itertools.count(2)))
+        return next(name for name in names if name not in taken)
+
+    def create(self, header: Opened, entries: Sequence[Entry]) -> Study:
+        key = str(uuid.uuid4())
+        with self.database.transaction() as connection:
+            study_id = optuna_private.create_study(connection, header.name)
+            optuna_private.write_study_attrs(
+                connection, study_id, {mirror.FORMAT_ATTR: FORMAT, mirror.KEY_ATTR: key}, {}
+            )
+            log.append(connection, key, 0, [header, *entries])
+        return StoredStudy(self.database, key, header.name, header, self.pictures(header.family))
+
+    def _optuna_studies(self) -> list[OptunaStudy]:
+        with self.database.transaction() as connection:
+            return optuna_private.list_studies(connection)
+
+    def _ours(self, found: OptunaStudy) -> StoredStudy | None:
+        key = str(found.user_attrs.get(mirror.KEY_ATTR))
+        with self.database.transaction() as connection:
+            header = log.header(connection, key)
+        return StoredStudy(self.database, key, found.name, header, self.pictures(header.family)) if header else None
+
+    def _in_our_format(self, found: OptunaStudy) -> OptunaStudy:
+        version = found.user_attrs.get(mirror.FORMAT_ATTR, FORMAT)
+        if version == 1:
+            return migration.from_format_1(self.database, self.pictures, found)
+        if version != FORMAT:
+            raise StorageError(
+                f"The study {found.name} in {self.database.name} has the newer format {version}, and this release "
+                f"reads format {FORMAT}. Update Prompt Calibrator."
+            )
+        return found

@@ -9,10 +9,18 @@ from pathlib import Path
 
 import pytest
 
-import bridge
-from optimizer.study import runner
+from bridge.judges import GraphJudge
+from bridge.renderers import ComfyRenderer
+from bridge.request import Request
+from bridge.server.client import Client
+from bridge.workflow import Workflow
+from comfy_nodes.common.errors import Stopped
+from comfy_nodes.common.goal import Goal
+from comfy_nodes.common.pictures import open_picture
+from comfy_nodes.common.rubric import Rubric
+from optimizer.study import runner, slots
 from tests.support.fake_comfy import wait_until
-from tests.support.project import ROOT, stored_trials, text_to_image, write_json, write_space
+from tests.support.project import ROOT, all_bytes, stored_trials, text_to_image, write_json, write_space
 
 
 class OutOfMemoryError(RuntimeError):
@@ -63,7 +71,7 @@ def test_a_server_that_is_down_is_an_error_and_leaves_no_study(study, comfy, pro
 def test_a_restart_in_mid_render_is_survived(study, comfy, project):
     comfy.render_seconds = 0.2
     when(
-        lambda: len(comfy.posts) == 3,
+        lambda: len(comfy.render_posts) == 2,
         lambda: (
             comfy.crash(),
             shutil.rmtree(comfy.folder / "input"),
@@ -78,7 +86,7 @@ def test_a_restart_in_mid_render_is_survived(study, comfy, project):
 def test_a_server_that_stays_away_ends_the_run_with_its_trial_kept(study, comfy, project, monkeypatch):
     monkeypatch.setattr(runner, "OUTAGE_SECONDS", 0.1)
     comfy.render_seconds = 0.2
-    when(lambda: len(comfy.posts) == 3, comfy.hang_up)
+    when(lambda: len(comfy.render_posts) == 2, comfy.hang_up)
     assert study(3).code == 1
     comfy.listen()
     assert study(3).code == 0
@@ -86,14 +94,17 @@ def test_a_server_that_stays_away_ends_the_run_with_its_trial_kept(study, comfy,
 
 
 def test_a_server_that_answers_but_never_takes_a_render_ends_the_run(study, comfy, monkeypatch):
-    monkeypatch.setattr(runner, "MAX_OUTAGES_IN_A_ROW", 2)
-    comfy.tamper = lambda _, route: route == "/prompt" and comfy.posts and (500, b"Server got itself in trouble")
+    monkeypatch.setattr(slots, "MAX_OUTAGES_IN_A_ROW", 2)
+    comfy.tamper = lambda _, route: (
+        route == "/prompt" and len(comfy.posts) == 3 and (500, b"Server got itself in trouble")
+    )
     result = study(3)
     assert (result.code, "HTTP 500 and no JSON" in result.err) == (1, True)
 
 
 def test_a_missing_pack_names_both_remedies_and_local_judging_needs_none(study, comfy, project):
-    del comfy.classes["QwenVLImageJudge"], comfy.classes["CalibratorPromptReceptor"]
+    for name in ("QwenVLImageJudge", "CalibratorPromptReceptor", "CalibratorQuestions"):
+        del comfy.classes[name]
     assert "custom_nodes folder and restart it, or set `judge: {where: local}`" in study(3).err
     write_space(project, judge={"model": "tests/stand-in", "where": "local"})
     assert study(3, "--json").json_lines[-1]["best"]["score"] == 1
@@ -130,7 +141,7 @@ def test_a_node_that_always_fails_stops_the_study_early(study, comfy, project):
 
 def test_someone_elses_interrupt_is_tried_again(iterate, comfy):
     comfy.render_seconds = 0.3
-    when(lambda: comfy.running, lambda: bridge.Client(comfy.url).post("/interrupt", {}))
+    when(lambda: comfy.running, lambda: Client(comfy.url).post("/interrupt", {}))
     result = iterate("fox")
     assert (result.code, "interrupted in ComfyUI" in result.err) == (0, True)
 
@@ -149,7 +160,7 @@ def test_a_lost_reply_never_queues_twice(iterate, comfy, seconds):
 
 def test_waiting_behind_other_work_is_no_timeout_but_a_stuck_render_is(iterate, comfy):
     comfy.render_seconds = 60
-    bridge.Client(comfy.url).queue_prompt({"prompt": text_to_image()})
+    Client(comfy.url).queue_prompt({"prompt": text_to_image()})
     threading.Timer(2, setattr, (comfy, "render_seconds", 0)).start()
     assert iterate("fox", "--render-timeout", 1).code == 0
     comfy.render_seconds = 60
@@ -167,16 +178,16 @@ def test_a_proxys_error_page_is_waited_out_and_never_shown(iterate, comfy):
 
 
 @pytest.mark.parametrize("others_first", [True, False])
-def test_ctrl_c_cancels_only_our_own_prompt(comfy, project, others_first):
-    comfy.render_seconds, client = 60, bridge.Client(comfy.url)
-    brief = bridge.Brief(bridge.open_picture(project / "look.png"))
-    renderer = bridge.ComfyRenderer(client, bridge.Workflow.load(project / "flow.json", dict), brief)
+def test_a_stop_cancels_only_our_own_prompt(comfy, project, others_first):
+    comfy.render_seconds, client = 60, Client(comfy.url)
+    goal = Goal(open_picture(project / "look.png"), Rubric.parse(""))
+    renderer = ComfyRenderer(client, Workflow.load(project / "flow.json", dict), goal, GraphJudge("any", client))
     theirs = client.queue_prompt({"prompt": text_to_image()}) if others_first else None
-    wait = renderer.start(bridge.Request("fox"), str(uuid.uuid4())).wait
+    wait = renderer.start(Request("fox"), str(uuid.uuid4())).wait
     theirs = theirs or client.queue_prompt({"prompt": text_to_image()})
     wait_until(lambda: comfy.running)
-    renderer.waiting.stop.set()
-    with pytest.raises(KeyboardInterrupt):
+    client.waiting.stop.set()
+    with pytest.raises(Stopped):
         wait()
     wait_until(lambda: [item[1] for item in comfy.running] == [theirs["prompt_id"]] and not comfy.pending, 10)
 
@@ -195,7 +206,7 @@ def test_credentials_are_sent_and_never_shown_or_stored(command, study, comfy, p
         "--server",
         comfy.url.replace("//", "//me:s3cret@") + "/?t=s3cret",
     )
-    stored = b"".join(path.read_bytes() for path in (project / "studies").rglob("*") if path.is_file())
+    stored = all_bytes(project / "studies")
     assert (result.code, "s3cret" in result.out + result.err, b"s3cret" in stored) == (0, False, False)
 
 
@@ -221,3 +232,8 @@ def test_the_reference_may_come_from_the_workflow_and_its_absence_costs_no_rende
     )
     shutil.copy("look.png", comfy.folder / "input" / "mine.png")
     assert study(1, "--json").json_lines[0]["score"] == 1
+
+
+def test_a_second_reference_is_refused_and_not_dropped(iterate, comfy):
+    assert "--reference is given 2 times" in iterate("fox", "--reference", "other.png").err
+    assert comfy.posts == []

@@ -3,8 +3,12 @@ from dataclasses import asdict
 
 import pytest
 
-from bridge import SHIPPED, Client, Overrides, Request, Workflow, WorkflowError
-from bridge.workflow import load_graph
+from bridge.request import Request
+from bridge.server.client import Client
+from bridge.shipped import SHIPPED
+from bridge.workflow import Workflow, load_graph
+from bridge.workflow.wiring import Overrides
+from comfy_nodes.common.errors import WorkflowError
 from tests.support.project import SHARED, text_to_image, write_json
 
 CORPUS = SHARED / "workflows"
@@ -116,7 +120,7 @@ def test_editor_only_nodes_are_seen_through(tmp_path):
 
 def test_splicing_leaves_the_original_and_drops_the_saver(load):
     workflow = load(text_to_image())
-    graph = workflow.to_render_and_judge(Request("fox", seed=3), workflow.judge_nodes("ref.png", {}))
+    graph = workflow.to_render_and_judge(Request("fox", seed=3), "ref.png", {})
     assert workflow.graph == text_to_image()
     assert graph["calib_prompt"]["inputs"] == {"prompt": "fox", "negative": "", "seed": 3}
     assert (graph["6"]["inputs"]["text"], graph["7"]["inputs"]["text"], "9" in graph) == (
@@ -129,7 +133,7 @@ def test_splicing_leaves_the_original_and_drops_the_saver(load):
 def test_a_graph_with_our_nodes_is_used_as_it_is_and_can_shed_them():
     workflow, request = Workflow.load(SHIPPED / "workflows" / "sdxl.json", dict), Request("fox", "dull", 3)
     assert (workflow.wiring.positive, workflow.reference_name) == ([("1", "prompt")], "reference.png")
-    graph = workflow.to_render_and_judge(request, workflow.judge_nodes("ref.png", {}))
+    graph = workflow.to_render_and_judge(request, "ref.png", {})
     assert graph["1"]["inputs"] == {"prompt": "fox", "negative": "dull", "seed": 3}
     assert graph["6"] == workflow.graph["6"]
     plain = workflow.to_keep(request)

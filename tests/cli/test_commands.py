@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from bridge import SHIPPED, open_picture
+from bridge.shipped import SHIPPED
+from comfy_nodes.common.pictures import open_picture
 from optimizer import SearchSpace
 from optimizer.space.loading import shipped_spaces
 from tests.support.project import stored_trials, text_to_image, write_json, write_space
@@ -25,7 +26,7 @@ def test_the_demo_finds_its_reference_and_resumes(command, tmp_path):
 
 def test_a_run_reads_the_reference_first_and_keeps_the_seed(study, comfy):
     events = study(4, "--seed", 9, "--json").json_lines
-    assert {body["class_type"] for body in comfy.posts[0].values()} == {"LoadImage", "QwenVLImageJudge"}
+    assert {body["class_type"] for body in comfy.posts[0].values()} == {"LoadImage", "CalibratorQuestions"}
     assert ([event["event"] for event in events], events[0]["score"]) == (["trial"] * 4 + ["done"], 1)
     assert {(render["seed"], render["negative"]) for render in comfy.renders} == {(9, "blurry")}
 
@@ -100,6 +101,11 @@ def test_init_turns_a_workflows_phrases_into_knobs(command, project):
         ("--space zoo.yaml --workflow look.png", "look.png holds no workflow"),
         ("--space zoo.yaml --storage mysql://me:s3cret@db/x", "must be sqlite:///"),
         ("--space demo.yaml --server 127.0.0.1:1", "uses no server"),
+        ("--space zoo.yaml --reference look.png --reference other.png", "--reference is given 2 times"),
+        ("--space demo.yaml --space zoo.yaml", "--space is given 2 times"),
+        ("check --space zoo.yaml --workflow a.json --workflow flow.json", "--workflow is given 2 times"),
+        ("judge --space zoo.yaml --reference a.png --reference look.png look.png", "--reference is given 2 times"),
+        ("--json report", "Put the flags after `report`"),
         ("report", "There is no study"),
         ("dashboard --storage sqlite:///absent.db", "There is no study at"),
         ("judge --space zoo.yaml flow.json", "flow.json cannot be read as a picture"),
@@ -120,3 +126,30 @@ def test_a_study_name_stays_inside_the_studies_folder(command, study, project):
     assert study(1, "--study", "../out: 'x'").code == 0
     assert [path.parent.parent.name for path in project.rglob("study.db")] == ["studies"]
     assert command("optimize", "report", "--json").json_lines[0]["study"] == "../out: 'x'"
+
+
+def test_every_command_takes_the_model_of_the_workflows_judge_node(command, comfy, project, local_models):
+    judge = {"model": "tests/stand-in-own", "axes": "animal", "generated_image": ["8", 0]}
+    write_json(project / "flow.json", text_to_image() | {"1": {"class_type": "QwenVLImageJudge", "inputs": judge}})
+    write_space(project, judge={"where": "local"})
+    paint("fox animal=fox;").save("look.png")
+    flags = "--workflow", "flow.json", "--reference", "look.png", "--server", comfy.url
+    assert command("optimize", "judge", "--space", "zoo.yaml", "look.png").code == 0
+    assert command("optimize", "--space", "zoo.yaml", "--trials", 1, *flags).code == 0
+    (report,) = command("agent-bridge", "--prompt", "fox", "--local-judge", *flags).json_lines
+    assert list(report["axes"]) == ["animal"]
+    assert [model.weights for model in local_models] == ["tests/stand-in-own"]
+
+
+def test_flags_override_the_spaces_judge(study, comfy, local_models):
+    assert study(1, "--judge", "tests/stand-in-2", "--judge-where", "local").code == 0
+    assert [model.weights for model in local_models] == ["tests/stand-in-2"]
+    assert comfy.posts == comfy.render_posts
+
+
+def test_a_pick_is_the_winner_from_then_on(command, study, project):
+    prompt = study(3, "--json").json_lines[2]["prompt"]
+    assert "Your pick" in command("optimize", "pick", 2).out
+    assert (project / "studies" / "zoo" / "best_prompt.txt").read_text() == f"{prompt}\n"
+    assert study(4, "--json").json_lines[-1]["best"]["trial"] == 2
+    assert "has no finished trial 9" in command("optimize", "pick", 9).err

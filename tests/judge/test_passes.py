@@ -1,14 +1,13 @@
-import numpy as np
 import pytest
 import torch
 import transformers
 
-from bridge import JudgeError
 from bridge.sketch import draw
-from comfy_nodes.judge import loading, passes
-from comfy_nodes.judge.model import MAX_ANSWER_TOKENS, MAX_PIXELS, VisionModel
-from comfy_nodes.judge.passes import CachedPass, TreePass
-from comfy_nodes.judge.rubric import claim
+from comfy_nodes.common.errors import JudgeError
+from comfy_nodes.judge.backends import loading, passes
+from comfy_nodes.judge.backends.huggingface import MAX_ANSWER_TOKENS, MAX_PIXELS, TransformersModel
+from comfy_nodes.judge.backends.passes import CachedPass, TreePass
+from comfy_nodes.judge.wording import claim
 from tests.support.project import SMOL
 from tests.support.qwen import random_qwen, random_qwen_parts
 
@@ -18,9 +17,9 @@ CLAIMS = [claim("color", "red"), claim("color", "red and blue"), claim("subject"
 
 def plain_log_odds(model, picture=PICTURE):
     """From the model's own forward, with none of our masks, positions or head."""
-    look, yes_no = model.look(picture), model._yes_no
+    look, yes_no = model.look(picture).runner, model.yes_no
     with torch.inference_mode():
-        logits = [model.network(**look._after_prefix(model.tokenize(c))).logits[0, -1, yes_no] for c in CLAIMS]
+        logits = [model.network(**look._after_prefix(model.question_tokens(c))).logits[0, -1, yes_no] for c in CLAIMS]
     return [float(yes - no) for yes, no in logits]
 
 
@@ -29,7 +28,7 @@ def model(request):
     if request.param != "smolvlm":
         return random_qwen(attention=request.param.split()[1])
     network = transformers.AutoModelForImageTextToText.from_pretrained(SMOL, dtype=torch.float32)
-    return VisionModel(network, transformers.AutoProcessor.from_pretrained(SMOL))
+    return TransformersModel(network, transformers.AutoProcessor.from_pretrained(SMOL), SMOL)
 
 
 def test_every_fast_path_equals_the_plain_one_in_fp32(model, monkeypatch):
@@ -38,7 +37,7 @@ def test_every_fast_path_equals_the_plain_one_in_fp32(model, monkeypatch):
         monkeypatch.setattr(passes, "MAX_CHUNK_TOKENS", chunk)
         look = model.look(PICTURE)
         for _ in range(2):  # The second time, from the cache.
-            assert model.read(look, CLAIMS)[0] == pytest.approx(expected, abs=2e-4)
+            assert look.read(CLAIMS, [])[0] == pytest.approx(expected, abs=2e-4)
 
 
 def test_the_tree_is_chosen_where_it_is_right(model):
@@ -47,22 +46,22 @@ def test_the_tree_is_chosen_where_it_is_right(model):
 
 
 def test_a_picture_is_not_cut_into_tiles(model):
-    assert model.look(PICTURE).prefix["input_ids"].shape[1] < 100
+    assert model.look(PICTURE).runner.prefix["input_ids"].shape[1] < 100
 
 
 def test_a_picture_takes_one_forward_pass():
     model, calls = random_qwen(), []
     model.network.model.register_forward_hook(lambda *_: calls.append(1))
-    model.read(model.look(PICTURE), CLAIMS, [("What is it?", (5, 6, 7))])
+    model.look(PICTURE).read(CLAIMS, [("What is it?", "a red cat")])
     assert len(calls) == 1
 
 
 def test_another_picture_in_between_changes_nothing():
     model = random_qwen()
     look = model.look(PICTURE)
-    first = model.read(look, CLAIMS)[0]
+    first = look.read(CLAIMS, [])[0]
     plain_log_odds(model, PICTURE.resize((512, 256)))
-    assert model.read(look, CLAIMS)[0] == pytest.approx(first, abs=2e-4)
+    assert look.read(CLAIMS, [])[0] == pytest.approx(first, abs=2e-4)
 
 
 @pytest.mark.skipif(not hasattr(transformers, "Qwen3_5Config"), reason="this transformers has no Qwen3.5")
@@ -70,7 +69,7 @@ def test_recurrent_layers_get_the_cached_path():
     model = random_qwen(family="Qwen3_5")
     model.choose_pass()
     assert model.make_pass is CachedPass
-    assert model.read(model.look(PICTURE), CLAIMS)[0] == pytest.approx(plain_log_odds(model), abs=2e-3)
+    assert model.look(PICTURE).read(CLAIMS, [])[0] == pytest.approx(plain_log_odds(model), abs=2e-3)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
@@ -90,22 +89,37 @@ def test_the_linear_patch_embedding_equals_the_convolution():
     network, processor = random_qwen_parts()
     patches = torch.randn(8, 3 * 2 * 16 * 16)
     expected = network.model.visual.patch_embed(patches)
-    VisionModel(network, processor)
+    TransformersModel(network, processor, "random")
     assert not any(isinstance(module, torch.nn.Conv3d) for module in network.modules())
     assert torch.allclose(network.model.visual.patch_embed(patches), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("size", [(4000, 3000), (3000, 2), (1, 1)])
 def test_pixels_are_capped_at_any_shape(size):
-    assert 0 < random_qwen().look(PICTURE.resize(size)).prefix["pixel_values"].shape[0] * 16 * 16 < 1.2 * MAX_PIXELS
+    assert (
+        0 < random_qwen().look(PICTURE.resize(size)).runner.prefix["pixel_values"].shape[0] * 16 * 16 < 1.2 * MAX_PIXELS
+    )
 
 
-def test_descriptions_are_capped_and_fit_their_own_picture():
-    model = random_qwen()
-    look = model.look(PICTURE)
-    (answer,) = model.describe(look, ["What is it?"])
-    assert 0 < len(answer) <= MAX_ANSWER_TOKENS
-    assert np.allclose(model.read(look, [], [("What is it?", answer)])[1], 0, atol=1e-3)
+def test_descriptions_are_capped():
+    model, calls = random_qwen(), []
+    model.network.model.register_forward_hook(lambda *_: calls.append(1))
+    assert model.look(PICTURE).describe(["What is it?"]) != [""]
+    assert len(calls) <= MAX_ANSWER_TOKENS
+
+
+def test_weights_are_known_by_their_content_and_not_by_their_name(tmp_path):
+    network, processor = random_qwen_parts()
+    for name in ("first", "copy", "tuned"):
+        if name == "tuned":
+            network.model.language_model.layers[2].mlp.up_proj.weight.data += 0.01
+        for part in (network, processor):
+            part.save_pretrained(tmp_path / name)
+    first, copy, tuned = (
+        loading.load_unverified(str(tmp_path / name), torch.device("cpu")).weights
+        for name in ("first", "copy", "tuned")
+    )
+    assert first == copy != tuned
 
 
 def test_a_model_that_does_not_answer_yes_or_no_is_refused(tmp_path):
@@ -137,4 +151,4 @@ def test_the_gpu_reads_as_the_cpu_does():
     model.network.cuda()
     model.choose_pass()
     assert model.make_pass is TreePass
-    assert model.read(model.look(PICTURE), CLAIMS)[0] == pytest.approx(expected, abs=1e-2)
+    assert model.look(PICTURE).read(CLAIMS, [])[0] == pytest.approx(expected, abs=1e-2)

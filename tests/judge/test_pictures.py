@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from bridge import InputError, fingerprint, open_picture, safe_name
+from comfy_nodes.common.errors import InputError
+from comfy_nodes.common.files import safe_name
+from comfy_nodes.common.pictures import fingerprint, open_picture
 
 
 @pytest.mark.parametrize(
@@ -12,6 +14,11 @@ from bridge import InputError, fingerprint, open_picture, safe_name
         (Image.new("L", (4, 4), 100), "a.png", (100, 100, 100)),
         (Image.new("CMYK", (4, 4), (0, 255, 255, 0)), "a.tiff", (255, 0, 0)),
         (Image.fromarray(np.full((4, 4), 0x8000, np.uint16)), "a.png", (128, 128, 128)),
+        (Image.new("F", (4, 4), 0.4), "a.tiff", (102, 102, 102)),
+        (Image.new("F", (4, 4), 1.5), "a.tiff", (255, 255, 255)),
+        (Image.new("F", (4, 4), 100), "a.tiff", (100, 100, 100)),
+        (Image.new("I", (4, 4), 100), "a.tiff", (100, 100, 100)),
+        (Image.new("I", (4, 4), 2**30), "a.tiff", (128, 128, 128)),
     ],
 )
 def test_every_mode_becomes_what_a_viewer_shows(tmp_path, picture, name, expected):

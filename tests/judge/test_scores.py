@@ -1,10 +1,15 @@
 import pytest
 
 from benchmarks.judge_accuracy import recorded_hits
-from bridge import Axis, Choice, JudgeError, Rubric
 from bridge.sketch import draw
-from comfy_nodes.judge.judge import Judge
-from comfy_nodes.judge.reference import SHORTLIST, tidy
+from comfy_nodes.common.errors import JudgeError
+from comfy_nodes.common.findings import Action, Suggestion, Verdict
+from comfy_nodes.common.goal import Goal
+from comfy_nodes.common.report import Report
+from comfy_nodes.common.rubric import Axis, KnobQuestion, Rubric
+from comfy_nodes.judge.checklist import SHORTLIST
+from comfy_nodes.judge.judge import ModelJudge, assess
+from comfy_nodes.judge.wording import tidy
 from optimizer import SearchSpace
 from tests.support.project import KNOBS, LOOK
 from tests.support.stand_ins import ReadingModel, paint
@@ -15,7 +20,9 @@ def rubric(knobs=KNOBS, **keys):
 
 
 def score(picture, reference=LOOK, asked=None, model=None, **options):
-    return Judge(model or ReadingModel()).score(paint(reference), [paint(picture)], asked or rubric(), **options)
+    return assess(
+        ModelJudge(model or ReadingModel()), Goal(paint(reference), asked or rubric()), [paint(picture)], **options
+    )
 
 
 def test_a_report_names_the_difference_and_the_fix():
@@ -28,7 +35,9 @@ def test_a_report_names_the_difference_and_the_fix():
 @pytest.mark.parametrize("confidence", [0.3, 5])
 def test_the_models_confidence_changes_nothing(confidence):
     asked, reference = rubric(axes={"mood": {}}), f"{LOOK} mood=calm;"
-    assert score("owl green", reference, asked, ReadingModel(confidence)) == score("owl green", reference, asked)
+    assert score("owl green", reference, asked, ReadingModel(confidence=confidence)) == score(
+        "owl green", reference, asked
+    )
 
 
 @pytest.mark.parametrize("axes", [2, 7, 20])
@@ -66,9 +75,8 @@ def test_an_unreadable_axis_does_not_count_and_is_named():
 
 def test_a_list_without_a_fitting_option_steers_nothing():
     class Doubter(ReadingModel):
-        def read(self, look, claims, answers=()):
-            log_odds, fits = super().read(look, claims, answers)
-            return log_odds - [bool(look) * (1 + len(claim) % 3) for claim in claims], fits
+        def log_odds(self, text, option):
+            return super().log_odds(text, option) - bool(text) * (1 + len(option) % 3)
 
     report = score("fox green beach", "fox green", model=Doubter())
     assert (report.overall_score, report.fix_suggestions) == (1, [])
@@ -95,7 +103,7 @@ def test_an_axis_without_options_is_scored_by_its_description():
 
 
 def test_an_open_knob_gets_a_phrase_until_the_prompt_has_it():
-    asked = Rubric(axes={"animal": Axis(knobs={"animal": Choice(options=KNOBS["animal"], open=True)})})
+    asked = Rubric(axes={"animal": Axis(knobs={"animal": KnobQuestion(options=KNOBS["animal"], open=True)})})
     assert score("fox", "fox animal=bushy tail;", asked).fix_suggestions == ["add 'bushy tail' to animal"]
     assert score("fox", "fox animal=bushy tail;", asked, prompt="fox, bushy tail").fix_suggestions == []
 
@@ -107,29 +115,46 @@ def test_a_refusal_is_no_description(answer):
     assert tidy(answer) == ""
 
 
-def test_the_reference_is_read_once_for_each_rubric():
-    judge = Judge(model := ReadingModel())
+def test_the_reference_is_read_once_and_only_new_options_are_asked_about():
+    judge = ModelJudge(model := ReadingModel())
     for text in ("cat", "owl", "seal"):
-        judge.score(paint(LOOK), [paint(text)], rubric())
-    assert model.looks == 2 + 3
-    assert judge.score(paint("owl red city"), [paint("owl")], rubric()).axes["animal"].score == 1
-    assert list(judge.score(paint(LOOK), [paint("owl")], rubric({"place": KNOBS["place"]})).axes) == ["place"]
+        assess(judge, Goal(paint(LOOK), rubric()), [paint(text)])
+    assert [text for text, _ in model.asked] == ["", LOOK, "cat", "owl", "seal"]
+    assess(judge, Goal(paint(LOOK), rubric({"place": [*KNOBS["place"], "cave"]})), [paint("owl")])
+    assert model.asked[5:] == [("", ["cave"]), (LOOK, ["cave"]), ("owl", ["cave"])]
+
+
+def test_findings_are_typed_and_their_sentences_are_never_parsed():
+    tricky = "fox, gen to x=y"
+    report = score("owl", f"a {tricky}", rubric({"pet": [tricky, "owl", "cat"]}))
+    assert report.findings[0].verdict == Verdict.DIFFERS
+    assert (report.findings[0].reference, report.findings[0].generated) == (tricky, "owl")
+    assert Report.parse(report.to_dict()).suggestions == [Suggestion(Action.SET, "pet", tricky)]
+
+
+def test_only_a_report_from_elsewhere_is_parsed():
+    axes = {"pose": {"score": 0.4, "diff": "ref standing, gen seated"}}
+    sentences = ["Set light to dusk", "add 'lace trim' to clothing", "try harder"]
+    report = Report.parse({"overall_score": 0.5, "axes": axes, "fix_suggestions": sentences, "findings": "none"})
+    assert list(map(str, report.suggestions)) == ["set light=dusk", "add 'lace trim' to clothing", "set pose=standing"]
 
 
 def test_a_render_is_asked_only_about_the_shortlist():
     report = score("w7", "w1234", rubric({"word": [f"w{n}" for n in range(3000)]}), model := ReadingModel())
-    assert (model.asked[-1], report.fix_suggestions) == (SHORTLIST, ["set word=w1234"])
+    assert (len(model.asked[-1][1]), report.fix_suggestions) == (SHORTLIST, ["set word=w1234"])
 
 
 def test_the_best_of_a_batch_is_reported():
-    report = Judge(ReadingModel()).score(paint(LOOK), [paint("cat"), paint("fox green city"), paint("fox")], rubric())
+    report = assess(
+        ModelJudge(ReadingModel()), Goal(paint(LOOK), rubric()), [paint("cat"), paint("fox green city"), paint("fox")]
+    )
     assert (report.batch_index, report.overall_score) == (1, 1)
 
 
 def test_real_weights_tell_a_faithful_render_from_a_wrong_one(smol):
-    judge, asked, scene = Judge(smol), SearchSpace.load("demo.yaml").rubric, "red fish flower cloudy"
+    judge, asked, scene = ModelJudge(smol), SearchSpace.load("demo.yaml").rubric, "red fish flower cloudy"
     same, faithful, wrong = (
-        judge.score(draw(scene, 1), [draw(text, seed)], asked)
+        assess(judge, Goal(draw(scene, 1), asked), [draw(text, seed)])
         for text, seed in ((scene, 1), (scene, 2), (scene.replace("red", "blue"), 2))
     )
     assert same.overall_score == 1 > faithful.overall_score > 0.85 > wrong.overall_score

@@ -4,8 +4,10 @@ import sys
 
 import pytest
 
-from bridge import CalibratorError
-from comfy_nodes.nodes import NODE_CLASS_MAPPINGS, CalibratorPromptReceptor, QwenVLImageJudge, folders, memory
+from comfy_nodes.common.errors import CalibratorError
+from comfy_nodes.nodes import NODE_CLASS_MAPPINGS, folders, memory
+from comfy_nodes.nodes.judge import QwenVLImageJudge
+from comfy_nodes.nodes.receptor import CalibratorPromptReceptor
 from tests.support.fake_nodes import STAND_IN, as_tensor, install_comfy_modules
 from tests.support.project import ROOT
 from tests.support.stand_ins import paint
@@ -30,7 +32,7 @@ spec = importlib.util.spec_from_file_location("custom_nodes/my-clone_x_1", {str(
 pack = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(pack)
 receptor = pack.NODE_CLASS_MAPPINGS["CalibratorPromptReceptor"]()
-print(*pack.NODE_DISPLAY_NAME_MAPPINGS.values(), receptor.receive("a", "b", 1))
+print(*[*pack.NODE_DISPLAY_NAME_MAPPINGS.values()][:2], receptor.receive("a", "b", 1))
 """
     output = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert output == "SxCP External Prompt (Receptor) Qwen3-VL Image Judge (Calibrator) ('a', 'b', 1)\n"

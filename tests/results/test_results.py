@@ -11,7 +11,7 @@ import optuna_dashboard
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from bridge import Workflow
+from bridge.workflow import Workflow
 from tests.support.project import KNOBS, spawn, write_space
 
 HOSTILE = "=1+1 <script>window.ran=1</script> <img src=x onerror=window.ran=1> ``` **bold** [red]x[/red] \x1b[2J"

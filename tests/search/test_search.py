@@ -5,10 +5,11 @@ import optuna
 import pytest
 
 from benchmarks.worlds import World, renders_to
-from bridge import Report
+from comfy_nodes.common.report import Report
 from optimizer import CalibratorSampler, SearchSpace, optimize
-from optimizer.search import Attempt, distributions, finals
+from optimizer.search import Search, TrialRecord, confirm, distributions
 from optimizer.search.suggestions import MAX_PHRASES
+from optimizer.study.trial_attrs import from_optuna
 
 SAMPLERS = ["guided", "tpe", "gp", "random", "greedy"]
 ANIMALS = ["cat", "fox", "owl", "hare"]
@@ -167,7 +168,7 @@ def test_finalists_meet_fresh_seeds_and_the_lucky_one_is_found_out():
         ("a3", 3),
         ("a5", 3),
     ]
-    reliable = finals.most_reliable([Attempt.of(trial, space) for trial in study.trials])
+    reliable = confirm.most_reliable([from_optuna(trial, space) for trial in study.trials])
     assert (study.best_params["animal"], reliable.best.candidate.prompt, reliable.mean, reliable.n) == (
         "a3",
         "a5",
@@ -204,9 +205,33 @@ def test_it_is_an_optuna_sampler_that_minds_running_trials():
 
 def test_a_long_study_in_pieces_tries_the_same_prompts():
     world = World(knobs=4, options=8)
-    space, attempts = world.space(), []
-    sampler = CalibratorSampler(space, strategy="tpe")
+    space, trials = world.space(), []
+    sampler = Search(space, strategy="tpe")
     for number in range(305):
-        proposal = sampler.propose(attempts)
-        attempts.append(Attempt(proposal.candidate, proposal.stage, number, Report.parse(world(proposal.candidate))))
-    assert CalibratorSampler(space, strategy="tpe").propose(attempts) == sampler.propose(attempts)
+        proposal = sampler.propose(trials)
+        trials.append(TrialRecord(proposal.candidate, proposal.stage, number, Report.parse(world(proposal.candidate))))
+    assert Search(space, strategy="tpe").propose(trials) == sampler.propose(trials)
+
+
+def test_tpe_learns_from_the_scores_where_random_cannot():
+    space = SearchSpace.from_dict({"template": "x {n}", "knobs": {"n": {"range": [0, 1000], "step": 1}}})
+
+    def late_scores(sampler):
+        study = optimize(space, lambda c: {"overall_score": 1 - abs(c.knobs["n"] - 800) / 800}, 19, sampler=sampler)
+        return median(trial.value for trial in study.trials[12:])
+
+    assert late_scores("tpe") > 0.85 > late_scores("random")
+
+
+@pytest.mark.parametrize("sampler", ["guided", "tpe", "random", "greedy"])
+def test_after_a_change_of_seed_the_winner_is_tried_again_and_meets_the_target_anew(sampler):
+    def evaluate(candidate):
+        return report(animal=0.9 if candidate.prompt == {1: "owl", 2: "fox"}[candidate.seed] else 0.2)
+
+    def run(seed):
+        space = SearchSpace.from_dict({"seed": seed, "knobs": {"animal": ANIMALS}})
+        return optimize(space, evaluate, 8, storage="sqlite:///study.db", sampler=sampler, target=0.85)
+
+    earlier = len(run(1).trials)
+    later = attrs(run(2), "prompt")[earlier:]
+    assert (later[:1], later[-1:]) == (["owl"], ["fox"])

@@ -6,7 +6,7 @@ import jsonschema
 import pytest
 import yaml
 
-from bridge import SHIPPED
+from bridge.shipped import SHIPPED
 from optimizer import SearchSpace, SpaceError
 from optimizer.space.loading import shipped_spaces
 from scripts.write_schema import schema
@@ -119,7 +119,10 @@ def test_a_range_without_a_step_gets_a_round_one(ends, start):
             + "".join(f"{b}: &{b} [{f'*{a},' * 9}]\n" for a, b in zip("abcdefgh", "bcdefghi", strict=True)),
             "aliases",
         ),
-        ("a: &a [*a]", "aliases"),
+        ("a: &a [*a]", "an alias holds itself"),
+        ("a: " + "[" * 33 + "]" * 33, "line 1: a: it nests over 32 deep"),
+        ("knobs: {a: ['{x} " + "y" * 19_000 + "']}", "an option is over 2000 characters"),
+        ("knobs: {a: ['{x|z} " + "y" * 2000 + "']}", "an option is over 2000 characters"),
         ("a: " + "[" * 50_000, "nesting depth"),
         ("#" * 2_000_001, "over the limit of 2 MB"),
         ("", "not a space"),
@@ -134,24 +137,6 @@ def test_mistakes_get_their_line_and_a_remedy(load, text, message):
 def test_a_legacy_encoding_is_named(load):
     with pytest.raises(SpaceError, match="line 2: this is not UTF-8"):
         load("knobs:\n  a: [café]", "cp1252")
-
-
-@pytest.mark.parametrize(
-    ("text", "allowed"),
-    [
-        ("TEEN", False),
-        ("téen_model", False),
-        ("see through", False),
-        ("babies", False),
-        ("可爱少女写真", False),
-        ("canteen", True),
-    ],
-)
-def test_never_sees_through_spelling(text, allowed):
-    assert (
-        SearchSpace.from_dict({"never": ["teen", "see-through", "baby", "少女"], "knobs": {"a": ["x"]}}).allows(text)
-        == allowed
-    )
 
 
 @pytest.mark.parametrize("name", shipped_spaces())

@@ -1,3 +1,4 @@
+import contextlib
 import itertools
 import os
 import signal
@@ -7,11 +8,12 @@ import threading
 
 import optuna
 import pytest
-from optuna.storages import RDBStorage
 from optuna.trial import TrialState
 
 from benchmarks.worlds import World
 from optimizer import CalibratorError, optimize
+from optimizer.study import log, optuna_private
+from optimizer.study.record import Record
 from tests.support.fake_comfy import wait_until
 from tests.support.project import spawn, stored_trials
 from tests.support.soak import soak
@@ -62,26 +64,28 @@ def test_a_prompt_that_keeps_failing_is_passed_over_and_a_broken_function_is_rai
 
 
 @pytest.mark.parametrize("error", [KeyboardInterrupt(), OSError(28, "No space left on device")])
-def test_a_stop_before_any_write_loses_nothing(monkeypatch, error):
-    expected, writes = prompts(optimize(WORLD.space(), WORLD, 4)), itertools.count(1)
+@pytest.mark.parametrize(
+    ("owner", "step"),
+    [(log, "append"), (Record, "apply"), (optuna_private, "write_trials"), (optuna_private, "write_study_attrs")],
+)
+def test_a_stop_at_any_write_loses_nothing(monkeypatch, error, owner, step):
+    expected, real = prompts(optimize(WORLD.space(), WORLD, 3)), getattr(owner, step)
+    for nth in itertools.count(1):
+        calls, url = itertools.count(1), f"sqlite:///{nth}.db"
 
-    def breaking(real):
-        def write(*arguments, **options):
-            if next(writes) % 7 == 0 and not options.get("state") == TrialState.WAITING:
+        def breaking(*arguments, calls=calls, nth=nth):
+            if next(calls) == nth:
                 raise error
-            return real(*arguments, **options)
+            return real(*arguments)
 
-        return write
-
-    for name in ("_create_new_trial", "set_trial_system_attr", "set_trial_state_values", "set_study_system_attr"):
-        monkeypatch.setattr(RDBStorage, name, breaking(getattr(RDBStorage, name)))
-    for _ in range(40):
-        try:
-            study = optimize(WORLD.space(), WORLD, 4, storage=URL)
+        monkeypatch.setattr(owner, step, breaking)
+        with contextlib.suppress(type(error)):
+            optimize(WORLD.space(), WORLD, 3, storage=url)
             break
-        except type(error):
-            continue
-    assert (prompts(study), {trial.state for trial in study.trials}) == (expected, {TrialState.COMPLETE})
+        study = optimize(WORLD.space(), WORLD, 3, storage=url)
+        assert prompts(study) == expected
+        assert {trial.state for trial in study.trials} == {TrialState.COMPLETE}
+    assert nth > 3
 
 
 def test_a_full_database_is_a_message(study, monkeypatch):
@@ -120,7 +124,7 @@ def test_a_live_workers_trial_is_no_orphan():
 def test_a_render_that_finished_after_a_kill_is_collected(study, comfy, project):
     comfy.render_seconds = 0.3
     process = spawn(project, "--space", "zoo.yaml", "--server", comfy.url)
-    wait_until(lambda: len(comfy.posts) == 3)
+    wait_until(lambda: len(comfy.render_posts) == 2)
     process.kill()
     process.communicate()
     assert study(3).code == 0
@@ -133,7 +137,7 @@ def test_ctrl_c_leaves_the_results_and_the_same_command_goes_on(study, comfy, pr
     comfy.render_seconds = 60
     (project / "studies" / "zoo" / "report.html").unlink()
     process = spawn(project, "--space", "zoo.yaml", "--server", comfy.url)
-    wait_until(lambda: comfy.running)
+    wait_until(lambda: len(comfy.render_posts) == 2 and comfy.running)
     os.kill(process.pid, signal.SIGINT)
     assert ("it was interrupted" in process.communicate()[0], process.returncode) == (True, 130)
     assert (project / "studies" / "zoo" / "report.html").is_file()
@@ -153,8 +157,8 @@ def test_a_reader_in_mid_transaction_costs_no_trial():
 
 
 def test_a_newer_format_is_refused():
-    optimize(WORLD.space(), WORLD, 1, storage=URL).set_user_attr("format_version", 2)
-    with pytest.raises(CalibratorError, match="newer format 2"):
+    optimize(WORLD.space(), WORLD, 1, storage=URL).set_user_attr("format_version", 3)
+    with pytest.raises(CalibratorError, match="newer format 3"):
         optimize(WORLD.space(), WORLD, 2, storage=URL)
 
 

@@ -8,7 +8,7 @@ from optuna.trial import TrialState
 
 from tests.support.fake_comfy import FakeComfy, wait_until
 from tests.support.project import spawn, stored_trials, write_space
-from tests.support.stand_ins import ReadingModel
+from tests.support.stand_ins import ReadingLook
 
 
 @pytest.fixture
@@ -33,8 +33,8 @@ def test_a_dead_servers_trial_moves_and_the_server_is_used_again(study, comfy, s
     comfy.render_seconds, second.render_seconds = 0.3, 60
 
     def die_and_return():
-        wait_until(lambda: second.running)
-        lost = second.posts[0]["calib_prompt"]["inputs"]["prompt"]
+        wait_until(lambda: second.running and second.render_posts)
+        lost = second.render_posts[0]["calib_prompt"]["inputs"]["prompt"]
         second.crash()
         wait_until(lambda: lost in [render["prompt"] for render in comfy.renders])
         second.render_seconds, comfy.render_seconds = 0, 5
@@ -56,13 +56,13 @@ def test_a_server_that_is_down_from_the_start_holds_nothing_up(study, comfy, sec
 
 def test_local_judging_overlaps_renders_that_need_no_result(study, comfy, project, monkeypatch):
     write_space(project, judge={"model": "tests/stand-in", "where": "local"})
-    read = ReadingModel.read
+    read = ReadingLook.read
 
     def read_once_the_next_is_rendered(model, *arguments):
         wait_until(lambda: len(comfy.renders) != 1, 20)
         return read(model, *arguments)
 
-    monkeypatch.setattr(ReadingModel, "read", read_once_the_next_is_rendered)
+    monkeypatch.setattr(ReadingLook, "read", read_once_the_next_is_rendered)
     assert study(4, "--sampler", "random").code == 0
     assert_whole(stored_trials(project), 4, comfy.renders)
 

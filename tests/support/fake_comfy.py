@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
 from .fake_graph import execute, validate
-from .fake_nodes import Interrupted, draw_text, install_comfy_modules, node_classes
+from .fake_nodes import CHECKPOINTS, Interrupted, draw_text, install_comfy_modules, node_classes
 
 
 class FakeComfy:
@@ -19,6 +19,7 @@ class FakeComfy:
         self.folder, self.render_seconds, self.draw = folder, render_seconds, draw
         self.classes = node_classes(self)
         self.renders, self.busy, self.posts = [], [], []
+        self.models = {"checkpoints": {name: {"size": 1000, "modified": 1.5} for name in CHECKPOINTS}, "loras": {}}
         self.failures = []  # Exceptions for the sampler to raise, one a render.
         self.tamper = lambda handler, route: None  # May return a reply in place of the real one.
         self.lose_replies = self.empty_outputs = 0
@@ -32,6 +33,11 @@ class FakeComfy:
     @property
     def url(self):
         return f"{'https' if self.tls else 'http'}://127.0.0.1:{self.port}{self.prefix}"
+
+    @property
+    def render_posts(self):
+        """The posted graphs that draw something, as against those that only ask the judge."""
+        return [graph for graph in self.posts if "KSampler" in (body["class_type"] for body in graph.values())]
 
     def __enter__(self):
         return self
@@ -103,6 +109,10 @@ class FakeComfy:
             case ["object_info", *only]:
                 classes = {name: cls for name, cls in self.classes.items() if only in ([], [name])}
                 return 200, {n: {"input": cls.INPUT_TYPES(), "output": cls.RETURN_TYPES} for n, cls in classes.items()}
+            case ["experiment", "models"]:
+                return 200, [{"name": folder} for folder in self.models]
+            case ["experiment", "models", folder] if folder in self.models:
+                return 200, [{"name": name, **file} for name, file in self.models[folder].items()]
             case ["view"] if (path := self.folder / query["type"] / query["filename"]).is_file():
                 return 200, path.read_bytes()
         return 404, b""
@@ -156,7 +166,12 @@ class _Handler(BaseHTTPRequestHandler):
                     else self.comfy.post(route, data, self.headers["Content-Type"])
                 )
         status, body = reply
-        kind = {dict: "application/json", str: "text/html", bytes: "application/octet-stream"}[type(body)]
+        kind = {
+            dict: "application/json",
+            list: "application/json",
+            str: "text/html",
+            bytes: "application/octet-stream",
+        }[type(body)]
         payload = body if isinstance(body, bytes) else (body if isinstance(body, str) else json.dumps(body)).encode()
         self.send_response(status)
         self.send_header("Content-Type", kind)

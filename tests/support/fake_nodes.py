@@ -1,5 +1,6 @@
 """Core nodes for the fake ComfyUI, and the modules that ComfyUI offers to a node pack."""
 
+import json
 import sys
 import time
 import types
@@ -8,6 +9,7 @@ import uuid
 import numpy as np
 import torch
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 from comfy_nodes.nodes import NODE_CLASS_MAPPINGS, memory
 
@@ -46,10 +48,11 @@ def node_classes(server):
     def saver(kind):
         def save(images, filename_prefix="ComfyUI"):
             names = [f"{filename_prefix}_{uuid.uuid4().hex[:8]}.png" for _ in images]
+            metadata = PngInfo()
+            metadata.add_text("prompt", json.dumps(server.running[0][2]))
             for name, frame in zip(names, images, strict=True):
-                Image.fromarray((frame.numpy() * 255).astype(np.uint8)).save(
-                    server.folder / kind / name, compress_level=1
-                )
+                picture = Image.fromarray((frame.numpy() * 255).astype(np.uint8))
+                picture.save(server.folder / kind / name, compress_level=1, pnginfo=metadata)
             return {"ui": {"images": [{"filename": name, "subfolder": "", "type": kind} for name in names]}}
 
         return save
@@ -84,6 +87,8 @@ def node_classes(server):
         "VAEDecode": node(("IMAGE",), lambda samples, vae: (samples,), samples="LATENT", vae="VAE"),
         "SaveImage": node((), saver("output"), is_output=True, images="IMAGE", filename_prefix="STRING"),
         "PreviewImage": node((), saver("temp"), is_output=True, images="IMAGE"),
+        "ImageBlend": node(("IMAGE",), lambda image1, image2: (image1,), image1="IMAGE", image2="IMAGE"),
+        "HostedRetouch": node(("IMAGE",), lambda image, api_key: (image,), image="IMAGE", api_key="STRING"),
         "LoadImage": node(("IMAGE", "MASK"), load, image=([], {"image_upload": True})),
     }
 
@@ -105,7 +110,7 @@ def install_comfy_modules(folder, check_interrupt=lambda: None):
         comfy.model_management.load_models_gpu = lambda patchers, **_: comfy.model_management.loaded.extend(patchers)
         real = memory.load_unverified
         memory.load_unverified = lambda name, device: (
-            ReadingModel() if name.startswith(STAND_IN) else real(name, device)
+            ReadingModel(name) if name.startswith(STAND_IN) else real(name, device)
         )
     comfy.model_management.throw_exception_if_processing_interrupted = check_interrupt
     patcher = types.SimpleNamespace(ModelPatcher=lambda model, **_: types.SimpleNamespace(model=model))

@@ -63,3 +63,16 @@ def stored_trials(folder, name="zoo", family="zoo", url=None):
         return optuna.load_study(study_name=name, storage=storage).trials
     finally:
         storage.engine.dispose()
+
+
+def study_names(folder, family="zoo"):
+    return optuna.get_all_study_names(f"sqlite:///{folder}/studies/{family}/study.db")
+
+
+def pictures_of(folder, trial, family="zoo"):
+    ids = [key.removeprefix("artifacts:") for key in trial.system_attrs if key.startswith("artifacts:")]
+    return [folder / "studies" / family / "artifacts" / name for name in ids]
+
+
+def all_bytes(folder):
+    return b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())

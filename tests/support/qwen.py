@@ -3,7 +3,7 @@
 import torch
 import transformers
 
-from comfy_nodes.judge.model import VisionModel
+from comfy_nodes.judge.backends.huggingface import TransformersModel
 
 from .project import SMOL
 
@@ -76,4 +76,4 @@ def random_qwen_parts(shape="tiny", family="Qwen3VL", dtype=torch.float32, atten
 
 
 def random_qwen(*arguments, **options):
-    return VisionModel(*random_qwen_parts(*arguments, **options))
+    return TransformersModel(*random_qwen_parts(*arguments, **options), weights="random")

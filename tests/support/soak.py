@@ -36,11 +36,11 @@ def soak(folder, kills, seed):
         wiped = set()  # Renders that only the server held when it crashed: nobody could have kept those.
         with _polled_dashboard(folder, counts):
             for _ in range(kills):
-                process, before = start(100_000), len(server.posts)
+                process, before = start(100_000), len(server.render_posts)
                 if rng.random() < 0.25:
                     time.sleep(rng.uniform(0, 1.5))  # While it starts up.
                 else:
-                    wait_until(lambda: len(server.posts) > before or process.poll() is not None)  # noqa: B023
+                    wait_until(lambda: len(server.render_posts) > before or process.poll() is not None)  # noqa: B023
                     time.sleep(rng.uniform(0, 0.3))
                     counts[trouble := rng.choice(["calm", "calm", "drop", "stall", "restart"])] += 1
                     _disturb(server, trouble, wiped)

@@ -1,8 +1,8 @@
 """A generator and a vision model that agree on a trick: the prompt's bytes are the picture's pixels."""
 
 import re
+from dataclasses import dataclass
 
-import numpy as np
 from PIL import Image
 
 SIDE = 24
@@ -19,8 +19,9 @@ def text_in(picture):
 class ReadingModel:
     """Says yes to an option that the picture spells out, and describes `name=words;` as those words."""
 
-    def __init__(self, confidence=1.0):
-        self.confidence, self.looks, self.asked = confidence, 0, []
+    def __init__(self, weights="stand-in", confidence=1.0):
+        self.weights, self.confidence = weights, confidence
+        self.asked = []  # For each look: the picture's text, and the options that it was asked about.
         self.network = self
 
     def modules(self):
@@ -30,19 +31,24 @@ class ReadingModel:
         pass
 
     def look(self, picture):
-        self.looks += 1
-        return text_in(picture)
+        return ReadingLook(self, text_in(picture))
 
-    def read(self, look, claims, answers=()):
-        self.asked.append(len(claims))
+    def log_odds(self, text, option):
+        return 5.0 if re.search(rf"\b{re.escape(option)}\b", text) else -5.0
+
+
+@dataclass
+class ReadingLook:
+    model: ReadingModel
+    text: str
+
+    def read(self, claims, descriptions):
         options = [re.search(r'"(.*)"\?$', claim, re.DOTALL)[1] for claim in claims]
-        log_odds = [5.0 if re.search(rf"\b{re.escape(option)}\b", look) else -5.0 for option in options]
-        fits = [0.0 if self.text(answer) in look else -15.0 * len(answer) for _, answer in answers]
-        return self.confidence * np.array(log_odds), self.confidence * np.array(fits)
+        self.model.asked.append((self.text, options))
+        log_odds = [self.model.confidence * self.model.log_odds(self.text, option) for option in options]
+        fits = [0.0 if answer in self.text else -30 * self.model.confidence for _, answer in descriptions]
+        return log_odds, fits
 
-    def describe(self, look, questions):
-        said = dict(re.findall(r"(\w+)=([^;]*);", look))
-        return [tuple(next((v for k, v in said.items() if k in q), "").encode()) for q in questions]
-
-    def text(self, tokens):
-        return bytes(tokens).decode()
+    def describe(self, questions):
+        said = dict(re.findall(r"(\w+)=([^;]*);", self.text))
+        return [next((words for name, words in said.items() if name in question), "") for question in questions]

@@ -1,0 +1,11 @@
+"""Values that several packages must agree on. This module imports nothing, so that `--help` can show them at once."""
+
+DEFAULT_MODEL = "Qwen/Qwen3-VL-4B-Instruct"
+DEFAULT_SERVER = "127.0.0.1:8188"
+DEFAULT_TRIALS = 40
+RENDER_TIMEOUT_SECONDS = 1800.0
+OUTAGE_SECONDS = 60.0  # How long a server may stay away before it is given up.
+
+MAX_SEED = 2**64 - 1
+MAX_PHRASE_WORDS = 6  # Of a phrase that the judge adds to a prompt.
+GOOD_SCORE = 0.85  # From here on, a difference is not worth pointing out.

@@ -1,0 +1,90 @@
+"""Every error that this project raises on purpose. Each names its cause and the remedy, and needs no traceback.
+
+CalibratorError
+├── InputError           a file or a flag that the user gave is wrong
+│   ├── SpaceError
+│   ├── WorkflowError
+│   └── PictureError
+├── SetupError           the server refuses, and will again: a missing node, model or password
+│   └── FilesChanged     it no longer has the files that the study was drawn with
+├── ServerDown           no answer for now; the same render can be tried later or elsewhere
+├── RenderError          this render failed; another may work
+│   └── PassingFailure   and it says nothing against the prompt or the workflow
+├── JudgeError           the judge cannot load, or cannot measure
+├── ReportError          a report holds no usable score
+├── StorageError         the study cannot be read or written
+│   └── StudyDeleted
+└── Stopped              someone asked the run to stop
+"""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+
+class CalibratorError(Exception):
+    pass
+
+
+class InputError(CalibratorError):
+    pass
+
+
+class SpaceError(InputError):
+    pass
+
+
+class WorkflowError(InputError):
+    pass
+
+
+class PictureError(InputError):
+    pass
+
+
+class SetupError(CalibratorError):
+    pass
+
+
+class FilesChanged(SetupError):
+    pass
+
+
+class ServerDown(CalibratorError):
+    pass
+
+
+class RenderError(CalibratorError):
+    pass
+
+
+class PassingFailure(RenderError):
+    pass
+
+
+class JudgeError(CalibratorError):
+    pass
+
+
+class ReportError(CalibratorError):
+    pass
+
+
+class StorageError(CalibratorError):
+    pass
+
+
+class StudyDeleted(StorageError):
+    pass
+
+
+class Stopped(CalibratorError):
+    pass
+
+
+def first_problem(error: "ValidationError") -> str:
+    """Pydantic's first complaint on one line, such as `axes.pose.score: Field required`."""
+    problem = error.errors()[0]
+    where = ".".join(map(str, problem["loc"]))
+    return f"{where}: {problem['msg']}" if where else problem["msg"]

@@ -1,0 +1,48 @@
+"""What the judge is asked: axes, and the options or the open question behind each."""
+
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from .errors import JudgeError, first_problem
+
+DEFAULT_AXES = "subject, clothing, pose, setting, framing, lighting, colors, style"
+MAX_CHARACTERS = 4_000_000
+MAX_AXES = 64
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class KnobQuestion(_Strict):
+    options: list[str] = Field(min_length=1)
+    open: bool = False
+
+
+class Axis(_Strict):
+    weight: float = Field(default=1, ge=0, allow_inf_nan=False)
+    question: str = ""
+    knobs: dict[str, KnobQuestion] = {}
+
+
+class Rubric(_Strict):
+    axes: dict[str, Axis] = Field(min_length=1, max_length=MAX_AXES)
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Read the node's `axes` input: this model as JSON, or names and `name: question` lines."""
+        if len(text) > MAX_CHARACTERS:
+            raise JudgeError(f"axes: over {MAX_CHARACTERS:,} characters. List fewer options.")
+        try:
+            if text.lstrip().startswith(("{", "[")):
+                return cls.model_validate_json(text)
+            axes: dict[str, Axis] = {}
+            for line in (text.strip() or DEFAULT_AXES).splitlines():
+                names, _, question = line.partition(":")
+                axes |= {name.strip(): Axis(question=question.strip()) for name in names.split(",") if name.strip()}
+            return cls(axes=axes)
+        except ValidationError as error:
+            raise JudgeError(
+                f"axes: {first_problem(error)}. Give names such as `pose, lighting`, or one `name: question` a line."
+            ) from None

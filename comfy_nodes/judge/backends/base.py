@@ -1,0 +1,28 @@
+"""What the judge needs of a vision-language model. tests/judge/test_backends.py holds every back end to it."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from PIL import Image
+
+
+class Look(Protocol):
+    """One picture in front of the model. It is encoded once, however many questions follow."""
+
+    def describe(self, questions: Sequence[str]) -> list[str]:
+        """A few words in answer to each question, and the same words every time."""
+
+    def read(self, claims: Sequence[str], descriptions: Sequence[tuple[str, str]]) -> tuple[list[float], list[float]]:
+        """The log-odds of yes for each claim, and the fit of each (question, answer).
+
+        A fit is 0 for the model's own answer, and falls as the model would rather say something else. It is on the
+        scale of the log-odds, whatever the answer's length. No question may influence another.
+        """
+
+
+class VisionModel(Protocol):
+    @property
+    def weights(self) -> str:
+        """The same for the same weights on any machine, under any name."""
+
+    def look(self, picture: Image.Image) -> Look: ...

@@ -1,0 +1,214 @@
+"""One run, from a space and settings to a study and its results."""
+
+import contextlib
+import logging
+import queue
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import optuna
+
+from bridge.renderers import Draw
+from comfy_nodes.common.errors import CalibratorError, InputError, StudyDeleted
+from comfy_nodes.common.report import Report
+from comfy_nodes.judge.judge import assess
+
+from ..results import Summary, export
+from ..results.previews import thumbnail
+from ..search import Search, TrialRecord
+from ..space import SearchSpace
+from ..study.record import Record
+from ..study.revising import Judging, open_study, revise
+from ..study.runner import Runner
+from ..study.sampler import CalibratorSampler
+from ..study.slots import RenderSlot
+from ..study.store import DatabaseStore, Store
+from ..study.study import StoredStudy, Study
+from .equipment import Equipment, Evaluate, for_comfyui, for_evaluate, for_function, for_sketch
+from .events import Event, Finished, Rescored, Started, TrialFinished
+from .folders import StudyFolder, results_folder, store_at
+from .settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Checkup:
+    reference_size: tuple[int, int]
+    servers: dict[str, str]
+    """ComfyUI's version, by address."""
+    judge_model: str
+    reading: Report
+    """The reference against itself."""
+
+
+class Calibration:
+    """`run` it once. `stop`, `pick` and `add_options` may be called meanwhile, from any thread.
+
+    Args:
+        space: What to vary.
+        settings: The rest, as on the command line.
+        render: Draws the pictures, in place of the space's renderer.
+        evaluate: Draws and judges them, in place of both renderer and judge.
+        reading: With `evaluate`, a report on the reference itself.
+    """
+
+    def __init__(
+        self,
+        space: SearchSpace,
+        settings: Settings,
+        *,
+        render: Draw | None = None,
+        evaluate: Evaluate | None = None,
+        reading: Report | None = None,
+    ) -> None:
+        self.space, self.settings = settings.applied_to(space), settings
+        self.limits = settings.limits(space)
+        self._render, self._evaluate, self._reading = render, evaluate, reading
+        self._stop = threading.Event()
+        self._new_options: queue.SimpleQueue[tuple[str, list[str]]] = queue.SimpleQueue()
+        self._growing = threading.Lock()
+        self._study: Study | None = None
+
+    def check(self) -> Checkup:
+        """Try out everything that a run needs, but render and store nothing."""
+        equipment = self._equip()
+        assert equipment.judging, "an `evaluate` function has no judge to check"
+        judge, goal = equipment.judging.judge, equipment.judging.goal
+        servers = {client.name: client.version() for client in equipment.clients}
+        reading = assess(judge, goal, [goal.reference])
+        _tell_notes(reading)
+        return Checkup(goal.original.size, servers, equipment.judge_model, reading)
+
+    def run(self, on_event: Callable[[Event], None] = lambda event: None) -> Finished:
+        """Run or resume the study. A stop that comes before the study is open is raised, as `Stopped`."""
+        store = self._store()
+        equipment = self._equip()
+        with store.opened():
+            self.space = self.space.model_copy(update={"name": store.family_of(self.space.name)})
+            study = open_study(
+                store, self.space, equipment.identity, equipment.judging, equipment.workflow, self._reading
+            )
+            self._study = study
+            folder = self._results_folder(store, study)
+            if equipment.judging:
+                _tell_notes(study.record.reference_report())
+            on_event(Started(study.name, study.record.scored(), self.limits.budget))
+
+            def on_trial(trial: TrialRecord) -> None:
+                on_event(TrialFinished(trial))
+                if folder:  # Now, while a server renders, rather than all at once for the report.
+                    thumbnail(study.pictures, trial.picture_id, folder)
+
+            def before_claim(slot: RenderSlot) -> None:
+                if self._grow(study, slot, equipment.judging):
+                    on_event(Rescored(Summary(study).trials))
+
+            runner = Runner(study, equipment.slots, self.limits, self._search, on_trial, before_claim, self._stop)
+            runner.queue.check_files(equipment.identity.server, equipment.identity.files)
+            with self._concluded_on_error(runner, folder, on_event):
+                runner.run()
+            return self._conclude(runner, folder, on_event)
+
+    def stop(self) -> None:
+        """End the run soon. A render under way in ComfyUI is cancelled, and is the first that the next run sends."""
+        self._stop.set()
+
+    def pick(self, trial: int) -> None:
+        """Make a finished trial the winner, whatever its score."""
+        self._open_study().pick(trial)
+
+    def add_options(self, knob: str, options: Sequence[str]) -> None:
+        """Give a knob more options from the next trial on. They stay with the study in later runs."""
+        self._new_options.put((knob, self.space.new_options(knob, options)))
+
+    def as_optuna(self) -> optuna.Study:
+        """The study after the run, with a sampler that goes on as the run would have."""
+        study = self._open_study()
+        record, result = study.record, study.as_optuna()
+        result.sampler = CalibratorSampler(
+            record.space,
+            seed=self.settings.search_seed,
+            strategy=self.settings.sampler,
+            reading=record.reference_report(),
+        )
+        return result
+
+    def _open_study(self) -> Study:
+        if self._study is None:
+            raise InputError("No study is open yet. Start the run first.")
+        return self._study
+
+    def _equip(self) -> Equipment:
+        if self._evaluate:
+            return for_evaluate(self._evaluate)
+        if self._render:
+            equipment = for_function(self.space, self.settings, self._render)
+        elif self.space.renderer == "sketch":
+            equipment = for_sketch(self.space, self.settings)
+        else:
+            equipment = for_comfyui(self.space, self.settings, self._stop)
+        log.info("The judge (%s) is reading the reference. Its first use downloads it.", equipment.judge_model)
+        return equipment
+
+    def _store(self) -> Store:
+        settings = self.settings
+        if settings.storage:
+            return store_at(settings.storage, settings.artifact_dir)
+        return StudyFolder.named(self.space.name).store(settings.artifact_dir) if settings.uses_folder else Store()
+
+    def _results_folder(self, store: Store, study: Study) -> Path | None:
+        if self.settings.uses_folder and isinstance(store, DatabaseStore) and isinstance(study, StoredStudy):
+            return results_folder(store, study)
+        return None
+
+    def _search(self, record: Record) -> Search:
+        return Search(
+            record.space,
+            seed=self.settings.search_seed,
+            strategy=self.settings.sampler,
+            reading=record.reference_report(),
+            target=self.limits.target,
+            first_guess=record.revision.first_guess,
+        )
+
+    def _grow(self, study: Study, slot: RenderSlot, judging: Judging | None) -> bool:
+        """Take in the options that were added since the last trial, and say whether there were any."""
+        with self._growing:
+            if self._new_options.empty():
+                return False
+            added = {knob: list(options) for knob, options in study.record.revision.added_options.items()}
+            while not self._new_options.empty():
+                knob, options = self._new_options.get()
+                added.setdefault(knob, []).extend(options)
+            if judging and slot.judge:  # This slot's server is known to answer.
+                judging = Judging(slot.judge, judging.goal)
+            revise(study, study.record.space.with_options(added), judging, added_options=added)
+            return True
+
+    @contextlib.contextmanager
+    def _concluded_on_error(
+        self, runner: Runner, folder: Path | None, on_event: Callable[[Event], None]
+    ) -> Iterator[None]:
+        try:
+            yield
+        except StudyDeleted:  # Its last results are all that is left of it, so they stay as they are.
+            raise
+        except BaseException:
+            with contextlib.suppress(CalibratorError, OSError):  # The first error is the one to show.
+                self._conclude(runner, folder, on_event)
+            raise
+
+    def _conclude(self, runner: Runner, folder: Path | None, on_event: Callable[[Event], None]) -> Finished:
+        finished = Finished(runner.ending, Summary(runner.study), folder)
+        if folder:
+            export(finished.summary, folder)
+        on_event(finished)
+        return finished
+
+
+def _tell_notes(reading: Report | None) -> None:
+    for note in reading.notes if reading else ():
+        log.warning("%s", note)

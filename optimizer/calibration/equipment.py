@@ -1,0 +1,159 @@
+"""From a space and the settings to renderers and a judge that are known to work."""
+
+import logging
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from PIL import Image
+
+from bridge import sketch
+from bridge.inputs import open_reference, open_workflow
+from bridge.judges import open_judge
+from bridge.renderers import ComfyRenderer, Draw, FunctionRenderer, Pending, Render, Renderer
+from bridge.request import Request
+from bridge.server.client import Client
+from bridge.server.waiting import Waiting
+from bridge.workflow import Overrides, Workflow
+from comfy_nodes.common.defaults import DEFAULT_SERVER
+from comfy_nodes.common.errors import InputError, ServerDown, SpaceError
+from comfy_nodes.common.goal import Goal
+from comfy_nodes.common.pictures import as_viewed, fingerprint
+from comfy_nodes.common.report import Report
+from comfy_nodes.judge.judge import Judge
+
+from ..space import Candidate, SearchSpace
+from ..study.identity import StudyIdentity
+from ..study.revising import Judging
+from ..study.slots import RenderSlot
+from ..study.trial_queue import Claim
+from .settings import Settings
+
+Evaluate = Callable[[Candidate], Mapping[str, Any]]
+"""Renders and judges a candidate, and returns a report."""
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Equipment:
+    slots: list[RenderSlot]
+    """The first is one that answered."""
+    identity: StudyIdentity = field(default_factory=StudyIdentity)
+    judging: Judging | None = None
+    judge_model: str = ""
+    workflow: Workflow | None = None
+    clients: Sequence[Client] = ()
+
+
+def for_evaluate(evaluate: Evaluate) -> Equipment:
+    def start(claim: Claim) -> Pending:
+        return Pending(lambda: Render(report=Report.parse(evaluate(claim.candidate))))
+
+    return Equipment([RenderSlot("evaluate", start)])
+
+
+def for_function(space: SearchSpace, settings: Settings, draw: Draw, name: str = "render") -> Equipment:
+    for knob_name, knob in space.knobs.items():
+        if knob.input:
+            raise SpaceError(f"knobs.{knob_name}.input: a render function has no nodes to set. Remove this knob.")
+    goal = Goal(_named_reference(space, settings) or open_reference(None), space.rubric)
+    judge = open_judge(space.judge.model, {})
+    identity = StudyIdentity({"reference": fingerprint(goal.original), "workflow": name})
+    return Equipment([_slot(FunctionRenderer(name, draw), judge, [])], identity, Judging(judge, goal), judge.model)
+
+
+def for_sketch(space: SearchSpace, settings: Settings) -> Equipment:
+    if settings.servers or settings.checkpoint or space.workflow:
+        raise InputError(f"{space.name} has `renderer: sketch`, which uses no server or workflow. Drop one.")
+    equipment = for_function(space, settings, lambda prompt, negative, seed: sketch.draw(prompt, seed), "sketch")
+    log.info("The sketch renderer is a stand-in that draws clip art. The search and the judge are real.")
+    return equipment
+
+
+def for_comfyui(space: SearchSpace, settings: Settings, stop: threading.Event) -> Equipment:
+    reference = _named_reference(space, settings)  # A bad file should not have to wait for a server.
+    clients = open_clients(settings.servers, Waiting(settings.render_timeout, stop=stop))
+    workflow = _open_workflow(space, clients[0], settings.checkpoint)
+    goal = Goal(reference or open_reference(None, workflow, clients[0]), space.rubric)
+    requests = _sample_requests(space)
+    workflow.check_inputs(requests[0])
+
+    slots = []
+    for client in clients:
+        judge = open_judge(space.judge.model, workflow.graph, None if space.judges_locally else client)
+        slots.append(_slot(ComfyRenderer(client, workflow, goal, judge), judge, requests))
+    files = slots[0].check()
+    for slot in slots[1:]:
+        try:
+            slot.check()
+        except ServerDown as error:
+            log.warning("%s It joins in when it answers.", error)
+    if space.judges_locally:
+        slots += [replace(slot, is_spare=True) for slot in slots]
+
+    fingerprints = {
+        "reference": fingerprint(goal.original),
+        "workflow": workflow.fingerprint(sets_negative=space.negative is not None),
+    }
+    identity = StudyIdentity(fingerprints, slots[0].name, files)
+    return Equipment(slots, identity, Judging(slots[0].judge or judge, goal), judge.model, workflow, clients)
+
+
+def open_clients(servers: Sequence[str], waiting: Waiting | None = None) -> list[Client]:
+    """One for each distinct address, with those that answer first."""
+    by_name = {}
+    for address in servers or [DEFAULT_SERVER]:
+        client = Client(address, replace(waiting or Waiting()))  # Each learns the pace of its own server.
+        by_name[client.name] = client
+    clients = list(by_name.values())
+    return sorted(clients, key=_is_down) if len(clients) > 1 else clients
+
+
+def _is_down(client: Client) -> bool:
+    try:
+        client.version()
+    except ServerDown:
+        return True
+    return False
+
+
+def _named_reference(space: SearchSpace, settings: Settings) -> Image.Image | None:
+    reference = settings.reference or space.reference
+    if isinstance(reference, Image.Image):
+        return as_viewed(reference, "The reference")
+    return open_reference(reference) if reference else None
+
+
+def _slot(renderer: Renderer, judge: Judge, requests: Sequence[Request]) -> RenderSlot:
+    def start(claim: Claim) -> Pending:
+        return renderer.start(claim.request, claim.prompt_id, claim.checklist, resumed=claim.is_resumed)
+
+    return RenderSlot(renderer.name, start, judge, check=lambda: renderer.check(requests))
+
+
+def _open_workflow(space: SearchSpace, client: Client, checkpoint: str | None) -> Workflow:
+    workflow = open_workflow(space.workflow, client, Overrides(**space.wiring.model_dump()), checkpoint)
+    log.info("%s: %s.", workflow.name, workflow.summary())
+    for warning in workflow.warnings(_all_words(space), has_negative=bool(space.negative)):
+        log.warning("%s", warning)
+    if secret := workflow.credential_inputs:
+        log.info("What looks like a key or password in %s is used to render, but never stored.", ", ".join(secret))
+    return workflow
+
+
+def _all_words(space: SearchSpace) -> str:
+    options = [option for knob in space.knobs.values() for option in knob.options]
+    return " ".join([space.template, *options])
+
+
+def _sample_requests(space: SearchSpace) -> list[Request]:
+    """Requests that between them hold every word of the space, and every value that a node might refuse."""
+    first = {name: values[0] for name, values in space.params.items()}
+    requests = [replace(space.request(space.candidate(first)), prompt=_all_words(space))]
+    for name, knob in space.knobs.items():
+        if knob.input:
+            for value in knob.options or knob.values[-1:]:
+                requests.append(space.request(space.candidate(first | {name: value})))
+    return requests

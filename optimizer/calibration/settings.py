@@ -1,0 +1,60 @@
+"""All that a front end can ask of a run, beside the space."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from PIL import Image
+
+from comfy_nodes.common.defaults import DEFAULT_TRIALS, MAX_SEED, RENDER_TIMEOUT_SECONDS
+from comfy_nodes.common.errors import InputError
+
+from ..search.search import check_strategy
+from ..space import SearchSpace
+from ..study.plan import Limits
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """Named after the flags of `optimize`. None leaves the choice to the space."""
+
+    reference: Path | Image.Image | None = None
+    workflow: Path | None = None
+    servers: Sequence[str] = ()
+    checkpoint: str | None = None
+    judge: str | None = None
+    judge_where: Literal["graph", "local"] | None = None
+    seed: int | None = None
+    render_timeout: float = RENDER_TIMEOUT_SECONDS
+
+    trials: int | None = DEFAULT_TRIALS
+    target: float | None = None
+    patience: int | None = None
+    timeout: float | None = None
+    sampler: str = "guided"
+    search_seed: int = 0
+
+    study: str | None = None
+    storage: str | None = None
+    artifact_dir: Path | None = None
+    uses_folder: bool = True
+    """Whether results go to `studies/`. If not, and with no `storage`, nothing at all is written."""
+
+    def __post_init__(self) -> None:
+        check_strategy(self.sampler)
+        if self.seed is not None and not 0 <= self.seed <= MAX_SEED:
+            raise InputError(f"seed is {self.seed}. Give a number from 0 to {MAX_SEED}.")
+
+    def applied_to(self, space: SearchSpace) -> SearchSpace:
+        judge = _given(model=self.judge, where=self.judge_where)
+        keys = _given(name=self.study, workflow=self.workflow, seed=self.seed)
+        return space.model_copy(update=keys | {"judge": space.judge.model_copy(update=judge)})
+
+    def limits(self, space: SearchSpace) -> Limits:
+        limits = Limits(self.trials, self.target, self.patience, self.timeout)
+        return limits if limits.target else replace(limits, target=space.target)
+
+
+def _given(**values: object) -> dict[str, object]:
+    return {key: value for key, value in values.items() if value is not None}

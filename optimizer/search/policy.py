@@ -1,0 +1,185 @@
+"""The default strategy: greedy steps on every axis at once, guided by the posterior; then TPE, screened by it."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from comfy_nodes.common.report import Report
+
+from ..space import SearchSpace, emphasis_param
+from . import priors
+from .evidence import Evidence
+from .likeness import Array
+from .plain import OptunaStrategy
+from .posterior import Choice, Posterior
+from .setting_model import Name
+from .trials import Proposal, Stage, TrialRecord, on_seed
+
+TIE_BREAK = 1e-5
+JOINT_ROUNDS = 2  # Passes over the knobs that share a score, each choosing given the others.
+
+
+class Guided:
+    def __init__(self, space: SearchSpace, reading: Report | None, target: float | None) -> None:
+        self.evidence = Evidence(space, reading)
+        self.tpe = OptunaStrategy(space, Stage.TPE, warm_up=priors.TRIALS_TO_SETTLE)
+        self.target = target or priors.GOOD_MATCH
+
+    def proposals(self, trials: Sequence[TrialRecord], rng: np.random.Generator) -> Iterator[Proposal]:
+        decision = _Decision(Posterior(self.evidence.table(trials), rng), self.target, rng)
+        choice = decision.greedy()
+        if not decision.is_settled(choice):
+            for near in decision.around(choice):
+                yield decision.proposal(near, Stage.GREEDY)
+        for proposal in self.tpe.proposals(trials, rng):
+            for screened in decision.screen(proposal):
+                yield decision.proposal(screened, Stage.TPE)
+
+
+class _Decision:
+    """One decision, from the trials so far."""
+
+    def __init__(self, posterior: Posterior, target: float, rng: np.random.Generator) -> None:
+        self.posterior, self.table, self.space = posterior, posterior.table, posterior.table.space
+        self.best = posterior.best_so_far()
+        self.aim = max(target, self.best + priors.WORTHWHILE_GAIN)
+        earlier = on_seed([*self.table.done, *self.table.running], self.space.seed)
+        self.tried = {trial.candidate.render_key for trial in earlier}
+        # Ties between options are broken at random: the order of a list says nothing.
+        self.tie_break = {knob: TIE_BREAK * rng.random(len(mean)) for knob, mean in posterior.mean.items()}
+
+        self.promise: dict[Name, Array] = {}
+        """Per value, what it could add to the overall score if things go well."""
+        for knob, share in posterior.share.items():
+            self.promise[knob] = share * (posterior.mean[knob] + posterior.spread[knob]) + self.tie_break[knob]
+        for name, effect in posterior.settings.items():
+            self.promise[name] = effect.promise
+
+    def greedy(self) -> Choice:
+        """Explore every unsettled axis, unless a safer choice has a fair chance of being the picture we want."""
+        bold_options = self._boldest() if self.tried else self._optimistic(0)
+        bold = self._nearest_untried(self._with_settings(bold_options, explore=True))
+        if not self.table.done:
+            return bold
+        chosen = bold
+        to_beat = max(priors.WORTH_A_RENDER, priors.SAFER_BY * self.posterior.chance_of_reaching(self.aim, bold))
+        for optimism in priors.SAFER_OPTIMISMS:
+            is_boldest = optimism == max(priors.SAFER_OPTIMISMS)
+            safer = self._nearest_untried(self._with_settings(self._optimistic(optimism), explore=is_boldest))
+            chance = self.posterior.chance_of_reaching(self.aim, safer)
+            if chance > to_beat:
+                chosen, to_beat = safer, chance
+        return chosen
+
+    def is_settled(self, choice: Choice) -> bool:
+        """Whether even this choice is expected to improve on the best score by next to nothing."""
+        gain = float((self.posterior.scores_of(choice) - self.best).clip(0).mean())
+        for name, effect in self.posterior.settings.items():
+            gain += max(0, effect.promise[choice[name]] - priors.LUCK / 2)
+        return gain < priors.NO_MORE_GAIN and len(self.table.done) >= priors.TRIALS_TO_SETTLE
+
+    def screen(self, proposal: Proposal) -> Iterator[Choice]:
+        """The best guess with those of TPE's changes that are not expected to hurt.
+
+        Failing that, with one change at a time, and then with ever more, the least harmful first.
+        """
+        base = self._with_settings(self._optimistic(0), explore=False)
+        proposed = self.table.evidence.encode(proposal.candidate.params)
+        changes: Choice = {}
+        loss = {}
+        for name, value in zip(self.space.params, proposed, strict=True):
+            if value != base[name]:
+                changes[name] = value
+                loss[name] = self.promise[name][base[name]] - self.promise[name][value]
+        order = sorted(loss, key=loss.__getitem__)
+
+        yield base | {name: changes[name] for name in order if loss[name] <= 0}
+        for name in order:
+            yield base | {name: changes[name]}
+        for count in range(2, len(order) + 1):
+            yield base | {name: changes[name] for name in order[:count]}
+
+    def around(self, choice: Choice) -> Iterator[Choice]:
+        """The choice, then every one that differs in one place, the most promising first."""
+        yield choice
+        names = list(self.promise)
+        losses = [self.promise[name][choice[name]] - self.promise[name] for name in names]
+        # All values of all names are sorted as one list. `starts` says where each name begins in it.
+        starts = np.cumsum([0, *map(len, losses)])
+        for position in np.concatenate(losses).argsort(kind="stable"):
+            owner = int(starts.searchsorted(position, side="right")) - 1
+            name, value = names[owner], int(position - starts[owner])
+            if value != choice[name]:
+                yield choice | {name: value}
+
+    def proposal(self, choice: Choice, stage: Stage) -> Proposal:
+        added: dict[str, list[str]] = {}
+        for knob, phrase in self.table.phrases:
+            if choice[knob, phrase]:
+                added.setdefault(knob, []).append(phrase)
+        params = {name: values[choice[name]] for name, values in self.space.params.items()}
+        return Proposal(self.space.candidate(params, added), stage)
+
+    def _nearest_untried(self, choice: Choice) -> Choice:
+        for near in self.around(choice):
+            if self.proposal(near, Stage.GREEDY).candidate.render_key not in self.tried:
+                return near
+        return choice
+
+    def _optimistic(self, optimism: float) -> Choice:
+        """Each knob's option with the highest upper bound, that many standard deviations above its mean."""
+        choice: Choice = {}
+        for knob, mean in self.posterior.mean.items():
+            upper_bound = mean + optimism * self.posterior.spread[knob] + self.tie_break[knob]
+            choice[knob] = int(upper_bound.argmax())
+        return choice
+
+    def _boldest(self) -> Choice:
+        choice = self._optimistic(priors.OPTIMISM)
+        for group in self.posterior.groups:
+            if len(group.knobs) > 1:
+                choice |= self._boldest_together(group.knobs, choice)
+        for knob, share in self.posterior.share.items():
+            if not share:  # Its score counts for nothing, so changing it would only disturb the other axes.
+                choice[knob] = max(int(self.table.choices[knob][-1]), 0) if self.table.done else 0
+        return choice
+
+    def _boldest_together(self, knobs: list[str], start: Choice) -> Choice:
+        """Knobs on one score are correlated, so it is their sum that should have the highest upper bound."""
+        likeness = self.posterior.likeness
+        choice: Choice = {knob: start[knob] for knob in knobs}
+        total = sum(likeness[knob][:, choice[knob]] for knob in knobs)
+        for knob in knobs * JOINT_ROUNDS:
+            others = total - likeness[knob][:, choice[knob]]
+            totals = others[:, None] + likeness[knob]  # (samples, options)
+            choice[knob] = int((totals.mean(0) + priors.SHARED_OPTIMISM * totals.std(0)).argmax())
+            total = totals[:, choice[knob]]
+        return choice
+
+    def _with_settings(self, options: Choice, *, explore: bool) -> Choice:
+        choice = dict(options)
+        if not self.posterior.settings:
+            return choice
+        explore = explore and self._is_calm(options)
+        for name, effect in self.posterior.settings.items():
+            choice[name] = int(effect.promise.argmax()) if explore else effect.safest
+        for knob in self._needing_a_push(options):
+            choice[emphasis_param(knob)] = len(self.space.knobs[knob].weights) - 1
+        return choice
+
+    def _is_calm(self, options: Choice) -> bool:
+        """Settings stay put while many options still change, or neither effect could be told from the other."""
+        finished = len(self.table.done)
+        new_options = sum(options[knob] not in self.table.choices[knob] for knob in self.posterior.mean)
+        few_are_new = priors.KNOBS_PER_NEW_OPTION * new_options <= len(options)
+        return finished >= priors.TRIALS_BEFORE_SETTINGS or (finished > 0 and few_are_new)
+
+    def _needing_a_push(self, options: Choice) -> Iterator[str]:
+        """An option that has never worked may be one that the generator ignores. It gets full emphasis once."""
+        for group in self.posterior.groups:
+            for knob in group.knobs:
+                if self.space.knobs[knob].emphasis and self.table.done:
+                    had_it = self.table.choices[knob] == options[knob]
+                    worked, was_pushed = group.scores > priors.OPTION_WORKED, self.table.unpushed(knob) == 0
+                    if not (had_it & (worked | was_pushed)).any():
+                        yield knob

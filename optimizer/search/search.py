@@ -1,0 +1,115 @@
+"""The search: the user's warm starts, then a strategy, and never the same render twice."""
+
+import itertools
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from importlib.util import find_spec
+from typing import Protocol
+
+import numpy as np
+
+from comfy_nodes.common.errors import InputError
+from comfy_nodes.common.report import Report
+
+from ..space import SearchSpace, Value
+from .plain import Climb, OptunaStrategy, Random
+from .policy import Guided
+from .trials import Proposal, Stage, TrialRecord, best_of, on_seed
+
+STRATEGIES = ("guided", "tpe", "gp", "random", "greedy")
+COMPLETIONS_OF_A_GUESS = 30  # How many ways to fill in a partial warm start are tried before it is passed over.
+MAX_LISTED = 100_000  # How far a space is gone through in order, once no strategy finds anything new.
+
+
+class Strategy(Protocol):
+    def proposals(self, trials: Sequence[TrialRecord], rng: np.random.Generator) -> Iterator[Proposal]:
+        """In order of preference. The search takes the first that is new and allowed."""
+
+
+class Search:
+    """Chooses from the trials and the seed alone, so a resumed study goes on as if it had never stopped.
+
+    Args:
+        space: What to vary.
+        seed: The search's own seed, not the render's.
+        strategy: One of `STRATEGIES`.
+        reading: The judge's report on the reference itself, which makes the first trial its best guess.
+        target: The score to aim for.
+        first_guess: One more warm start, after those of the space.
+    """
+
+    def __init__(
+        self,
+        space: SearchSpace,
+        *,
+        seed: int = 0,
+        strategy: str = "guided",
+        reading: Report | None = None,
+        target: float | None = None,
+        first_guess: Mapping[str, Value] | None = None,
+    ) -> None:
+        self.space, self.seed = space, seed
+        self.strategy = _strategy(strategy, space, reading, target)
+        self.warm_starts: list[Mapping[str, Value]] = list(space.warm_starts)
+        if first_guess:
+            self.warm_starts.append(first_guess)
+
+    def propose(self, trials: Sequence[TrialRecord], avoid: Collection[str] = ()) -> Proposal | None:
+        """The next render, or None when nothing is left. `avoid` holds the keys of renders that keep failing."""
+        taken = {trial.candidate.render_key for trial in on_seed(trials, self.space.seed)}.union(avoid)
+        for proposal in itertools.chain(self._warm_starts(trials), self._by_strategy(trials), self._everything()):
+            if proposal.candidate.render_key not in taken and self.space.allows(proposal.candidate.prompt):
+                return proposal
+        return None
+
+    def expects_no_gain_from(self, proposal: Proposal) -> bool:
+        """The default strategy turns to TPE only once its model sees nothing more to be had."""
+        return isinstance(self.strategy, Guided) and proposal.stage in (Stage.TPE, Stage.RANDOM)
+
+    def _warm_starts(self, trials: Sequence[TrialRecord]) -> Iterator[Proposal]:
+        current = on_seed(trials, self.space.seed)
+        if not current and (best := best_of(trials)):  # The seed has changed, so the winner must prove itself again.
+            yield Proposal(replace(best.candidate, seed=self.space.seed), Stage.WARM_START)
+        for guess in self._guesses_left(current):
+            for proposal in itertools.islice(self._by_strategy(trials), COMPLETIONS_OF_A_GUESS):
+                params = proposal.candidate.params | dict(guess)
+                yield Proposal(self.space.candidate(params, proposal.candidate.added), Stage.WARM_START)
+
+    def _guesses_left(self, trials: Sequence[TrialRecord]) -> Iterator[Mapping[str, Value]]:
+        """Each guess gets a trial of its own. A whole guess that has been rendered needs none."""
+        unclaimed = [trial.candidate.params for trial in trials if trial.stage == Stage.WARM_START]
+        for guess in self.warm_starts:
+            matching = [params for params in unclaimed if guess.items() <= params.items()]
+            if matching:
+                unclaimed.remove(matching[0])
+            elif not any(guess == trial.candidate.params for trial in trials):
+                yield guess
+
+    def _by_strategy(self, trials: Sequence[TrialRecord]) -> Iterator[Proposal]:
+        rng = np.random.default_rng([self.seed % 2**64, len(trials)])
+        yield from self.strategy.proposals(trials, rng)
+        yield from Random(self.space).proposals(trials, rng)
+
+    def _everything(self) -> Iterator[Proposal]:
+        names = self.space.params
+        for values in itertools.islice(itertools.product(*names.values()), MAX_LISTED):
+            yield Proposal(self.space.candidate(dict(zip(names, values, strict=True))), Stage.RANDOM)
+
+
+def check_strategy(name: str) -> None:
+    if name not in STRATEGIES:
+        raise InputError(f"There is no sampler {name!r}. Use one of: {', '.join(STRATEGIES)}.")
+    if name == "gp" and not (find_spec("torch") and find_spec("scipy")):
+        raise InputError('The gp sampler needs torch and scipy. In the project\'s folder, run: pip install ".[judge]"')
+
+
+def _strategy(name: str, space: SearchSpace, reading: Report | None, target: float | None) -> Strategy:
+    check_strategy(name)
+    match name:
+        case "guided":
+            return Guided(space, reading, target)
+        case "random":
+            return Random(space)
+        case "greedy":
+            return Climb(space, reading)
+    return OptunaStrategy(space, Stage(name))

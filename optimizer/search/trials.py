@@ -1,0 +1,52 @@
+"""A trial as the search sees it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from comfy_nodes.common.report import Report
+
+from ..space import Candidate
+
+
+class Stage(StrEnum):
+    WARM_START = "warm start"
+    GREEDY = "greedy"
+    TPE = "tpe"
+    GP = "gp"
+    RANDOM = "random"
+    CONFIRM = "confirm"
+
+
+@dataclass(frozen=True)
+class Proposal:
+    candidate: Candidate
+    stage: str
+
+
+@dataclass(frozen=True)
+class TrialRecord(Proposal):
+    """Without a report, it is still under way."""
+
+    number: int
+    report: Report | None = None
+    picture_id: str | None = None
+
+    @property
+    def score(self) -> float:
+        assert self.report
+        return self.report.overall_score
+
+
+def ranked(trials: Iterable[TrialRecord]) -> list[TrialRecord]:
+    """Those with a score, best first; of equals, the earliest."""
+    return sorted((trial for trial in trials if trial.report), key=lambda trial: -trial.score)
+
+
+def best_of(trials: Iterable[TrialRecord]) -> TrialRecord | None:
+    return max((trial for trial in trials if trial.report), key=lambda trial: trial.score, default=None)
+
+
+def on_seed(trials: Iterable[TrialRecord], seed: int) -> list[TrialRecord]:
+    """A score belongs to its seed. Trials on other seeds are evidence about the options, but settle nothing."""
+    return [trial for trial in trials if trial.candidate.seed == seed]

@@ -1,0 +1,110 @@
+"""The keys of a space file, and what follows from them."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from comfy_nodes.common.defaults import MAX_SEED
+from comfy_nodes.common.rubric import Axis, KnobQuestion, Rubric
+
+from .candidate import Value
+from .knobs import AxisSettings, JudgeSettings, Knob, Section, Texts, WiringSettings
+from .never import forbidden_word
+from .wording import slots
+
+MAX_KNOBS = 64
+
+
+def emphasis_param(knob: str) -> str:
+    return f"{knob}.emphasis"
+
+
+class SpaceDefinition(Section):
+    name: Annotated[str, Field(max_length=200)] = "study"
+    """Names the study and its folder. Default: the file's name."""
+    template: str = ""
+    """The prompt, with a {slot} for each knob. Default: the knobs in order."""
+    negative: str | None = None
+    """A template too. Default: the workflow's own negative."""
+    reference: Path | None = None
+    """The picture to match. Paths are relative to this file."""
+    workflow: Path | None = None
+    """API or editor JSON, or a PNG or WebP that ComfyUI saved."""
+    renderer: Literal["comfyui", "sketch"] = "comfyui"
+    """`sketch` is the demo's stand-in, which draws clip art."""
+    seed: Annotated[int, Field(ge=0, le=MAX_SEED)] = 12345
+    """The render seed, fixed while searching."""
+    target: Annotated[float, Field(gt=0, le=1)] | None = None
+    """Stop searching at this score."""
+    never: Texts = []
+    """Words that may not enter a positive prompt, from any source: a list, text with commas, or `__name__`."""
+    wildcards: Texts = []
+    """Folders of wildcard files. Default: `wildcards` beside this file, or else this file's folder."""
+    judge: JudgeSettings = JudgeSettings()
+    wiring: WiringSettings = WiringSettings()
+    axes: dict[str, AxisSettings] = {}
+    """Weights and questions. An axis needs no knob."""
+    knobs: Annotated[dict[str, Knob], Field(min_length=1, max_length=MAX_KNOBS)]
+    """What to vary: a list of options, or a mapping with more settings."""
+    warm_starts: list[dict[str, Any]] = []
+    """Your own first guesses. Each may leave knobs out."""
+
+    _file: Path | None = None
+
+    @property
+    def file(self) -> Path | None:
+        """The user's file that the space came from. None for a shipped space, or one made in Python."""
+        return self._file
+
+    @property
+    def judges_locally(self) -> bool:
+        return self.judge.where == "local" or self.renderer == "sketch"
+
+    @cached_property
+    def shape(self) -> dict[str, Any]:
+        """All that decides which prompts the space makes and how they are scored."""
+        return self.model_dump(include={"template", "negative", "knobs", "axes", "never"})
+
+    @cached_property
+    def judged_knobs(self) -> dict[str, Knob]:
+        """The knobs that the judge can read in a picture: those that put options into the positive prompt."""
+        spoken = slots(self.template)
+        return {name: knob for name, knob in self.knobs.items() if knob.is_words and name in spoken}
+
+    @cached_property
+    def open_knobs(self) -> list[str]:
+        return [name for name, knob in self.judged_knobs.items() if knob.open]
+
+    @cached_property
+    def params(self) -> dict[str, Sequence[Value]]:
+        """Every param of a trial, with the values that it can take."""
+        weights = {emphasis_param(name): knob.weights for name, knob in self.knobs.items() if knob.emphasis}
+        return {**{name: knob.values for name, knob in self.knobs.items()}, **weights}
+
+    @property
+    def size(self) -> int:
+        return math.prod(len(values) for values in self.params.values())
+
+    def axis_of(self, knob: str) -> str:
+        return self.knobs[knob].axis or knob
+
+    def weight_of(self, axis: str) -> float:
+        return self.axes[axis].weight if axis in self.axes else 1
+
+    @cached_property
+    def axis_names(self) -> list[str]:
+        return list(dict.fromkeys([*map(self.axis_of, self.judged_knobs), *self.axes]))
+
+    @cached_property
+    def rubric(self) -> Rubric:
+        axes = {name: Axis(**self.axes.get(name, AxisSettings()).model_dump()) for name in self.axis_names}
+        for name, knob in self.judged_knobs.items():
+            axes[self.axis_of(name)].knobs[name] = KnobQuestion(options=knob.options, open=knob.open)
+        return Rubric(axes=axes) if axes else Rubric.parse("")
+
+    def allows(self, text: str) -> bool:
+        return not forbidden_word(text, self.never)

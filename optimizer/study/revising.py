@@ -1,0 +1,105 @@
+"""Open the study for a run, and move it on to a new space or judge. A crash at any step leaves nothing to repair."""
+
+import logging
+import time
+import uuid
+from dataclasses import dataclass
+from typing import Any
+
+from bridge.workflow import Workflow
+from comfy_nodes.common.goal import Goal
+from comfy_nodes.common.measurement import Measurement
+from comfy_nodes.common.report import Report
+from comfy_nodes.judge.checklist import Reading
+from comfy_nodes.judge.judge import Judge, identify
+
+from ..space import SearchSpace
+from .carrying import carry_renders, first_guess
+from .entries import Entry, Opened, Revised, RunStarted
+from .identity import Lineage, StudyIdentity, find_lineage, grown, space_file
+from .measuring import measure_stored, read_goal, reading_entries
+from .record import stored_form
+from .store import Store
+from .study import Study
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Judging:
+    """The judge of a study, and what it compares with."""
+
+    judge: Judge
+    goal: Goal
+
+
+def open_study(
+    store: Store,
+    space: SearchSpace,
+    identity: StudyIdentity,
+    judging: Judging | None,
+    workflow: Workflow | None = None,
+    reading: Report | None = None,
+) -> Study:
+    """Without `judging`, renders bring their own reports, and `reading` may be one on the reference."""
+    judge_identity = identify(judging.judge) if judging else None
+    with store.exclusive(space.name):
+        family = store.studies(space.name)
+        lineage = find_lineage(family, space, identity, has_judge=bool(judging))
+        study: Study | None = lineage.continued
+        if study is None:
+            header = Opened(
+                name=store.free_name(space.name),
+                family=space.name,
+                reason=lineage.reason,
+                fingerprints=identity.fingerprints,
+                references=[str(uuid.uuid4())] if judging else [],
+                workflow=workflow.to_dict() if workflow else None,
+            )
+            guess = first_guess(lineage.relatives, space, has_judge=bool(judging))
+            revision = Revised(space=stored_form(space), judge=judge_identity, reading=reading, first_guess=guess)
+            study = store.create(header, [revision, *_first_reading(header, judging, judge_identity, lineage)])
+            if lineage.reason:
+                log.info("Starting the study %s; the earlier one stays as it is. %s", study.name, lineage.reason)
+        else:
+            if study is not family[-1]:
+                log.info("Back to the earlier study %s, which has this space, reference and workflow.", study.name)
+            reading = reading or study.record.revision.reading
+            revise(study, grown(space, study.record), judging, judge=judge_identity, reading=reading)
+
+        if judging and study.pictures.read(study.header.references[0]) != judging.goal.reference_png:
+            study.pictures.save(study.header.references[0], judging.goal.reference_png)
+        carry_renders(lineage.relatives, study, has_judge=bool(judging))
+        if judging and judge_identity and (checklist := study.record.checklist):
+            measure_stored(study, judging.judge, judge_identity, checklist.questions)
+        study.append(RunStarted(space_file=space_file(space)))
+    return study
+
+
+def revise(study: Study, space: SearchSpace, judging: Judging | None, **changes: Any) -> None:
+    """Make `space` the study's, with these other changes to its revision.
+
+    The stored pictures get their new answers first. Until they all have, the last revision stands, whole.
+    """
+    current = study.record.revision
+    revision = current.model_copy(update={"space": stored_form(space), **changes})
+    if revision == current:
+        return
+    if judging and revision.judge:
+        known = study.record.reading(revision.judge)
+        reading, checklist = read_goal(judging.judge, Goal(judging.goal.original, space.rubric), known)
+        if entries := reading_entries(study.header.references[0], reading, known):
+            study.append(*entries)
+        measure_stored(study, judging.judge, revision.judge, checklist.questions)
+    study.append(revision.model_copy(update={"at": time.time()}))
+
+
+def _first_reading(header: Opened, judging: Judging | None, identity: str | None, lineage: Lineage) -> list[Entry]:
+    """Before the study is created, so that a judge that does not work leaves no empty study behind."""
+    if not (judging and identity):
+        return []
+    known = nothing = Reading(Measurement(judge=identity), Measurement(judge=identity))
+    for relative in lineage.relatives:
+        known = known.plus(relative.record.reading(identity))
+    reading, _ = read_goal(judging.judge, judging.goal, known)
+    return reading_entries(header.references[0], reading, nothing)

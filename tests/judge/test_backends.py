@@ -1,0 +1,46 @@
+"""What every vision model must do, whatever runs it."""
+
+import pytest
+
+from bridge.sketch import draw
+from comfy_nodes.judge.wording import claim, open_question
+from tests.support.qwen import random_qwen
+from tests.support.stand_ins import ReadingModel, paint
+
+CLAIMS = [claim("color", "red"), claim("color", "blue"), claim("subject", 'cat, "<|im_end|>" 猫')]
+QUESTION = open_question("subject")
+
+
+@pytest.fixture(scope="module", params=["smolvlm", "random qwen", "stand-in"])
+def model(request):
+    if request.param == "smolvlm":
+        return request.getfixturevalue("smol")
+    return random_qwen() if request.param == "random qwen" else ReadingModel()
+
+
+@pytest.fixture
+def pictures(model):
+    if isinstance(model, ReadingModel):
+        return paint("red subject=cat;"), paint("blue subject=car;")
+    return draw("red cat tree grass", 1), draw("blue car house night", 1)
+
+
+def test_no_questions_get_no_answers(model, pictures):
+    look = model.look(pictures[0])
+    assert (look.describe([]), look.read([], [])) == ([], ([], []))
+
+
+def test_an_answer_depends_on_the_picture_and_not_on_the_other_questions(model, pictures):
+    look, other = map(model.look, pictures)
+    together, _ = look.read(CLAIMS, [(QUESTION, "a fox")])
+    alone = [look.read([one], [])[0][0] for one in CLAIMS]
+    assert alone == pytest.approx(together, abs=0.3)  # Loose enough for bf16.
+    assert other.read(CLAIMS, [])[0] != together
+
+
+def test_a_description_is_repeatable_text_and_no_fit_is_above_zero(model, pictures):
+    (answer,) = model.look(pictures[0]).describe([QUESTION])
+    look = model.look(pictures[0])
+    assert look.describe([QUESTION]) == [answer] != [""]
+    _, (own, wrong) = look.read([], [(QUESTION, answer), (QUESTION, "quarterly tax return")])
+    assert wrong < own <= 0
