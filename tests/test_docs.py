@@ -7,6 +7,7 @@ import pytest
 
 import optimizer.api
 import optimizer.space.space
+from bridge.sketch import draw
 from comfy_nodes.common.defaults import DEFAULT_MODEL
 from comfy_nodes.common.report import Report
 from comfy_nodes.nodes import memory
@@ -31,8 +32,12 @@ def test_spaces_load(text):
 
 @pytest.mark.parametrize("text", examples("python"))
 def test_python_runs(text):
+    draw("blue cat tree grass", 1).save("look.png")
     exec(text, names := {})
-    assert names["study"].best_value == 1
+    if "result" in names:
+        assert names["result"].prompt == "a blue cat"
+    else:
+        assert names["study"].best_value == 1
 
 
 @pytest.mark.parametrize("text", examples("json"))
@@ -43,7 +48,8 @@ def test_reports_parse(text):
 @pytest.mark.parametrize("module", [optimizer.api, optimizer.space.space])
 def test_docstrings_run(module):
     failed, attempted = doctest.testmod(module)
-    assert (failed, attempted > 0) == (0, True)
+    assert failed == 0
+    assert attempted > 0
 
 
 def test_commands_run(command, comfy, project, monkeypatch):

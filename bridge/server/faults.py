@@ -6,7 +6,7 @@ from typing import Any
 from comfy_nodes.common.errors import PassingFailure, RenderError, SetupError
 
 from ..workflow.credentials import redacted
-from ..workflow.graph import JUDGE, QUESTIONS, RECEPTOR, Graph, is_link, label
+from ..workflow.graph import JUDGE, QUESTIONS, RECEPTOR, Graph, label
 from ..workflow.widgets import declared_inputs
 
 MAX_LISTED = 20
@@ -14,40 +14,49 @@ MAX_LISTED = 20
 
 def check_installed(graph: Graph, object_info: dict[str, Any], server: str) -> None:
     """Find what the server would refuse, without queueing anything."""
-    if missing := {body["class_type"] for body in graph.values()} - object_info.keys():
+    missing = _classes(graph) - object_info.keys()
+    if missing:
         raise _missing_nodes(missing, server)
     problems = []
     for node, body in graph.items():
+        if body["class_type"] == "CustomCombo":  # It makes its own list.
+            continue
         for name, kind, options in declared_inputs(object_info[body["class_type"]]):
-            value = body["inputs"].get(name)
-            # Uploads may lie in subfolders, which the list leaves out, and a CustomCombo makes its own list.
-            if value is None or is_link(value) or options.get("image_upload") or body["class_type"] == "CustomCombo":
-                continue
-            where, choices = f"{label(graph, node)}: {name}", options.get("options", [])
-            if kind == "COMBO" and isinstance(value, str) and value not in choices and "remote" not in options:
-                more = f" and {len(choices) - MAX_LISTED} more" if len(choices) > MAX_LISTED else ""
-                problems.append(
-                    f"{where} is {value}; the server has {', '.join(map(str, choices[:MAX_LISTED])) or 'none'}{more}"
-                )
-            elif isinstance(value, int | float) and not options.get("min", value) <= value <= options.get("max", value):
-                problems.append(f"{where} is {value}, outside {options.get('min')} to {options.get('max')}")
+            complaint = _complaint(body["inputs"].get(name), kind, options)
+            if complaint:
+                problems.append(f"{label(graph, node)}: {name} {complaint}")
     if problems:
         raise _refused(problems, server)
 
 
+def _complaint(value: Any, kind: Any, options: dict[str, Any]) -> str | None:
+    # Uploads may lie in subfolders, which the list leaves out.
+    is_listed = kind == "COMBO" and not options.get("image_upload") and "remote" not in options
+    choices = options.get("options", [])
+    if is_listed and isinstance(value, str) and value not in choices:
+        shown = ", ".join(map(str, choices[:MAX_LISTED])) or "none"
+        if len(choices) > MAX_LISTED:
+            shown += f" and {len(choices) - MAX_LISTED} more"
+        return f"is {value}; the server has {shown}"
+    if isinstance(value, int | float) and not options.get("min", value) <= value <= options.get("max", value):
+        return f"is {value}, outside {options.get('min')} to {options.get('max')}"
+    return None
+
+
 def refusal(reply: dict[str, Any], graph: Graph, server: str) -> SetupError:
     """For a 400, or for a 200 with `node_errors`, which would run without the judge."""
-    error = reply["error"] if isinstance(reply.get("error"), dict) else {"message": reply.get("error")}
-    problems = [
-        f"{label(graph, node)}: {problem.get('message')}: {problem.get('details')}"
-        for node, complaint in (reply.get("node_errors") or {}).items()
-        for problem in complaint.get("errors", [])
-    ]
+    error = reply.get("error")
+    if not isinstance(error, dict):
+        error = {"message": error}
+    problems = []
+    for node, complaint in (reply.get("node_errors") or {}).items():
+        for problem in complaint.get("errors", []):
+            problems.append(f"{label(graph, node)}: {problem.get('message')}: {problem.get('details')}")
     message = f"{error.get('message')} {error.get('details', '')}".strip()
     if not problems and error.get("type") in ("missing_node_type", "invalid_prompt"):
-        named = {body["class_type"] for body in graph.values()}
         said = f"{message} {error.get('extra_info')}"
-        if missing := {name for name in named if f"'{name}'" in said or f"node {name} does" in said}:
+        missing = {name for name in _classes(graph) if f"'{name}'" in said or f"node {name} does" in said}
+        if missing:
             return _missing_nodes(missing, server)
     return _refused([redacted(problem, graph) for problem in problems or [message]], server)
 
@@ -69,6 +78,10 @@ def failure(entry: dict[str, Any], graph: Graph) -> RenderError | None:
     message = redacted(str(data.get("exception_message", "")), graph).strip()[:1000]
     kind = str(data.get("exception_type")).rpartition(".")[2]
     return RenderError(f"{where} failed with {kind}: {message}\nSee ComfyUI's console for more.")
+
+
+def _classes(graph: Graph) -> set[str]:
+    return {body["class_type"] for body in graph.values()}
 
 
 def _missing_nodes(classes: set[str], server: str) -> SetupError:

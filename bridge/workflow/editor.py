@@ -21,7 +21,8 @@ def convert(document: dict[str, Any], object_info: dict[str, Any], max_nodes: in
         # An unknown class keeps its links, so that it is reported only if the picture needs it.
         inputs = queued_values(node, object_info.get(node["type"], {}))
         for socket in node.get("inputs") or []:
-            if (value := scope.arriving(socket.get("link"))) is not None:
+            value = scope.arriving(socket.get("link"))
+            if value is not None:
                 inputs[socket["name"]] = value
         title = node.get("title") or object_info.get(node["type"], {}).get("display_name") or node["type"]
         graph[f"{scope.prefix}{node['id']}"] = {"class_type": node["type"], "inputs": inputs, "_meta": {"title": title}}
@@ -39,9 +40,10 @@ class _Scope:
         self.body, self.subgraphs, self.object_info, self.outer = body, subgraphs, object_info, outer
         self.prefix: str = f"{outer[0].prefix}{outer[1]['id']}:" if outer else ""
         self.nodes: dict[str, Node] = {str(node["id"]): node for node in body["nodes"]}
-        rows = (row for row in body.get("links") or [] if row)
-        named = (row if isinstance(row, dict) else dict(zip(_LINK_FIELDS, row, strict=False)) for row in rows)
-        self.links = {link["id"]: link for link in named}
+        self.links = {}
+        for row in filter(None, body.get("links") or []):
+            link = row if isinstance(row, dict) else dict(zip(_LINK_FIELDS, row, strict=False))
+            self.links[link["id"]] = link
         self._setters = {_name(node): node["inputs"] for node in body["nodes"][::-1] if node["type"] == "SetNode"}
         self._arriving: dict[int | None, Any] = {}
 
@@ -106,18 +108,24 @@ class _Scope:
         if not self.outer:
             return None
         (scope, node), name = self.outer, socket["name"]
-        link = next((outside.get("link") for outside in node.get("inputs") or [] if outside["name"] == name), None)
-        if (value := scope.arriving(link)) is not None:
-            return value
-        if proxies := (node.get("properties") or {}).get("proxyWidgets"):
-            names = [widget if str(owner) == "-1" else None for owner, widget, *_ in proxies]
-        else:
-            names = [other["name"] for other in self.body["inputs"] if self._widget_behind(other)]
-        if (value := dict(zip(names, node.get("widgets_values") or [], strict=False)).get(name)) is not None:
-            return value
-        if behind := self._widget_behind(socket):
-            return widget_values(behind[0], self.object_info.get(behind[0]["type"], {})).get(behind[1])
-        return None
+        for outside in node.get("inputs") or []:
+            if outside["name"] == name and scope.arriving(outside.get("link")) is not None:
+                return scope.arriving(outside.get("link"))
+        saved = dict(zip(self._widget_names(node), node.get("widgets_values") or [], strict=False))
+        if saved.get(name) is not None:
+            return saved[name]
+        behind = self._widget_behind(socket)
+        if behind is None:
+            return None
+        inner, inner_name = behind
+        return widget_values(inner, self.object_info.get(inner["type"], {})).get(inner_name)
+
+    def _widget_names(self, use: Node) -> list[str | None]:
+        """What the values saved on one use of this subgraph stand for. None is a widget of a node inside."""
+        proxies = (use.get("properties") or {}).get("proxyWidgets")
+        if proxies:
+            return [widget if str(owner) == "-1" else None for owner, widget, *_ in proxies]
+        return [socket["name"] for socket in self.body["inputs"] if self._widget_behind(socket)]
 
     def _widget_behind(self, socket: dict[str, Any]) -> tuple[Node, str] | None:
         for link in socket.get("linkIds", []):

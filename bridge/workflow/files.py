@@ -30,15 +30,22 @@ def load_graph(path: Path, object_info: Callable[[], dict[str, Any]]) -> Graph:
             raise WorkflowError(
                 f"{path} is damaged ({error!r}). Open it in ComfyUI and choose Export (API)."
             ) from error
-    elif isinstance(document, dict) and isinstance(document.get("prompt"), dict) and len(document["prompt"]):
-        document = document if "class_type" in document["prompt"] else document["prompt"]
-    if not isinstance(document, dict) or not any(
-        isinstance(body, dict) and "inputs" in body for body in document.values()
-    ):
+    nodes = _api_nodes(document)
+    if not any("inputs" in body for body in nodes.values()):
         raise WorkflowError(f"{path} is not a ComfyUI workflow. {_HOW_TO_SAVE}")
-    if len(document) > MAX_NODES:
+    if len(nodes) > MAX_NODES:
         raise WorkflowError(f"{path} has over {MAX_NODES} nodes. Remove those that the picture does not need.")
-    return {node: _clean(path, node, body) for node, body in document.items() if isinstance(body, dict)}
+    return {node: _clean(path, node, body) for node, body in nodes.items()}
+
+
+def _api_nodes(document: Any) -> dict[str, dict[str, Any]]:
+    """The nodes of a bare graph, or of a whole request to /prompt."""
+    if not isinstance(document, dict):
+        return {}
+    inner = document.get("prompt")
+    if isinstance(inner, dict) and inner and "class_type" not in inner:
+        document = inner
+    return {node: body for node, body in document.items() if isinstance(body, dict)}
 
 
 def _read(path: Path) -> Any:
@@ -55,9 +62,12 @@ def _read(path: Path) -> Any:
 
 def _embedded(path: Path) -> str:
     with Image.open(path) as picture:
-        tags = (str(value).partition(":") for value in picture.getexif().values())
-        texts = {key.lower(): text for key, _, text in tags} | picture.info
-    if text := texts.get("prompt") or texts.get("workflow"):
+        texts = dict(picture.info)
+        for tag in picture.getexif().values():  # A WebP has them here, as `prompt:{...}`.
+            key, _, value = str(tag).partition(":")
+            texts.setdefault(key.lower(), value)
+    text = texts.get("prompt") or texts.get("workflow")
+    if text:
         return str(text)
     raise WorkflowError(f"{path} holds no workflow; editors and websites strip it. {_HOW_TO_SAVE}")
 
@@ -69,6 +79,10 @@ def _clean(path: Path, node: str, body: dict[str, Any]) -> dict[str, Any]:
             f"{path}: node {node} has no class_type or inputs. That happens when a workflow is exported while one "
             "of its node packs is missing. Install the pack and export again."
         )
-    inputs = {name: [str(v[0]), v[1]] if is_link(v) else v for name, v in body.get("inputs", {}).items()}
-    meta = {"_meta": body["_meta"]} if isinstance(body.get("_meta"), dict) else {}
-    return {"class_type": body["class_type"], "inputs": inputs, **meta}
+    cleaned = {"class_type": body["class_type"], "inputs": dict(body.get("inputs", {}))}
+    for name, value in cleaned["inputs"].items():
+        if is_link(value):
+            cleaned["inputs"][name] = [str(value[0]), value[1]]
+    if isinstance(body.get("_meta"), dict):
+        cleaned["_meta"] = body["_meta"]
+    return cleaned

@@ -30,31 +30,43 @@ class Texts:
     by_sampler: dict[Point, dict[Point, object]] = field(default_factory=dict)
     """For each positive input of a sampler, the texts that meet in it and their owners. One encoder is one owner."""
 
+    def add(self, polarity: str, point: Point, typed: list[Point], sampler_input: Point) -> None:
+        """Note the texts that were typed behind one input. Of a negative, only the longest is replaced."""
+        if polarity == NEGATIVE:
+            self.points[NEGATIVE].append(typed[0])
+            return
+        self.points[POSITIVE] += typed
+        owners = self.by_sampler.setdefault(sampler_input, {})
+        for piece in typed:
+            owners[piece] = piece[0] if piece == point else piece
+
 
 def find_texts(graph: Graph, last_node: str) -> Texts:
+    """Walk back from the picture. A step knows its side, if any, and the input at which it took that side."""
     texts = Texts()
-    loose: list[Point] = []
+    sideless: list[Point] = []
     visited = set()
     waiting: deque[tuple[str, str | None, Point | None]] = deque([(last_node, None, None)])
     while waiting:
-        step = node, polarity, entry = waiting.popleft()
+        step = node, polarity, sampler_input = waiting.popleft()
         # A zeroed conditioning says nothing. Walking on would reach the positive text as the negative.
         if step in visited or graph[node]["class_type"] == "ConditioningZeroOut":
             continue
         visited.add(step)
         for name, value in _live_inputs(graph, node).items():
-            own = _polarity_of(name, polarity)
-            if polarity and own and own != polarity:
+            side = _polarity_of(name, polarity)
+            if polarity and side and side != polarity:
                 continue  # A node that carries both: only our side leads to this output.
-            start = (entry or (node, name)) if own else None
-            if _TEXT_NAME.fullmatch(name) and (typed := _typed_texts(graph, (node, name), own)):
-                (texts.points[own] if own else loose).extend(typed if own == POSITIVE else typed[:1])
-                if own == POSITIVE and start:
-                    texts.by_sampler.setdefault(start, {}).update({p: p[0] if p == (node, name) else p for p in typed})
+            start = sampler_input or (node, name)
+            typed = _typed_texts(graph, (node, name), side)
+            if typed and side:
+                texts.add(side, (node, name), typed, start)
+            elif typed:
+                sideless.append(typed[0])
             elif is_link(value) and value[0] in graph:
-                waiting.append((value[0], own, start))
+                waiting.append((value[0], side, start if side else None))
     # A hosted model has no conditioning: its node takes a plain prompt.
-    positive = list(dict.fromkeys(texts.points[POSITIVE] or loose[:1]))
+    positive = list(dict.fromkeys(texts.points[POSITIVE] or sideless[:1]))
     negative = [point for point in dict.fromkeys(texts.points[NEGATIVE]) if point not in positive]
     texts.points = {POSITIVE: positive, NEGATIVE: negative}
     return texts
@@ -97,13 +109,16 @@ def _live_inputs(graph: Graph, node: str) -> dict[str, Any]:
 
 def system_prefix(text: object) -> str:
     """The instructions that some models expect in front of a prompt, where they share its text box."""
-    head, marker, _ = text.partition(_PROMPT_START) if isinstance(text, str) else ("", "", "")
-    return f"{head}{marker} " if marker else ""
+    if not isinstance(text, str) or _PROMPT_START not in text:
+        return ""
+    return f"{text.partition(_PROMPT_START)[0]}{_PROMPT_START} "
 
 
 def _typed_texts(graph: Graph, point: Point, polarity: str | None) -> list[Point]:
     """The literals behind a text input, longest first. None where it is a conditioning that merely has such a name."""
     value = value_at(graph, point)
+    if not _TEXT_NAME.fullmatch(point[1]):
+        return []
     if not is_link(value):
         return [point] if isinstance(value, str) else []
     if point[1] in (POSITIVE, NEGATIVE) and "loader" not in graph[point[0]]["class_type"].lower():

@@ -13,11 +13,11 @@ VARIANTS = re.compile(r"(?<!\\)\{([^{}|]*)\|[^{}]*\}")
 
 def queued_values(node: dict[str, Any], definition: dict[str, Any]) -> dict[str, Any]:
     """The values as the editor would send them."""
-    dynamic = {name for name, _, options in declared_inputs(definition) if options.get("dynamicPrompts")}
     values = widget_values(node, definition)
-    return values | {
-        name: _expanded(text) for name, text in values.items() if name in dynamic and isinstance(text, str)
-    }
+    for name, _, options in declared_inputs(definition):
+        if options.get("dynamicPrompts") and isinstance(values.get(name), str):
+            values[name] = _expanded(values[name])
+    return values
 
 
 def widget_values(node: dict[str, Any], definition: dict[str, Any]) -> dict[str, Any]:
@@ -39,7 +39,9 @@ def declared_inputs(definition: dict[str, Any]) -> Iterator[tuple[str, Any, dict
         for name in definition.get("input_order", {}).get(group) or specs:
             kind, *rest = specs[name]
             options = rest[0] if rest and isinstance(rest[0], dict) else {}
-            yield (name, "COMBO", options | {"options": kind}) if isinstance(kind, list) else (name, kind, options)
+            if isinstance(kind, list):
+                kind, options = "COMBO", options | {"options": kind}
+            yield name, kind, options
 
 
 def _take(definition: dict[str, Any], remaining: deque[Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -49,16 +51,23 @@ def _take(definition: dict[str, Any], remaining: deque[Any], prefix: str = "") -
         is_custom = options.get("socketless") or ("default" in options and remaining and isinstance(remaining[0], list))
         if options.get("forceInput") or not (kind in _WIDGET_TYPES or is_custom):
             continue
-        choices = options.get("options") or []
-        first = choices[0]["key"] if choices and isinstance(choices[0], dict) else next(iter(choices), None)
-        value = remaining.popleft() if remaining else options.get("default", _FALLBACKS.get(kind, first))
+        value = remaining.popleft() if remaining else _default(kind, options)
         controlled = options.get("control_after_generate", name in ("seed", "noise_seed"))
         if controlled and remaining and remaining[0] in _SEED_CONTROLS:
             remaining.popleft()
         yield prefix + name, {"__value__": value} if isinstance(value, list) else value
         if kind == "COMFY_DYNAMICCOMBO_V3":
-            inputs: Any = next((choice["inputs"] for choice in choices if choice["key"] == value), {})
-            yield from _take({"input": inputs}, remaining, f"{prefix}{name}.")
+            for choice in options.get("options") or []:
+                if choice["key"] == value:  # The chosen one brings widgets of its own.
+                    yield from _take({"input": choice["inputs"]}, remaining, f"{prefix}{name}.")
+
+
+def _default(kind: str, options: dict[str, Any]) -> Any:
+    """For a widget that is newer than the saved file."""
+    if "default" in options or kind in _FALLBACKS:
+        return options.get("default", _FALLBACKS.get(kind))
+    first = next(iter(options.get("options") or []), None)
+    return first["key"] if isinstance(first, dict) else first
 
 
 def _expanded(text: str) -> str:

@@ -54,10 +54,14 @@ class Document:
         return document
 
     def error(self, problem: Problem) -> SpaceError:
-        keys = problem.keys
-        line = next((self.lines[keys[:n]] for n in range(len(keys), -1, -1) if keys[:n] in self.lines), None)
-        where = ".".join(key for key in keys if isinstance(key, str))
-        return SpaceError(f"{self.source}{f', line {line}' if line else ''}: {f'{where}: ' if where else ''}{problem}")
+        known = problem.keys
+        while known and known not in self.lines:  # A missing key is shown at the line of its parent.
+            known = known[:-1]
+        place = self.source
+        if known in self.lines:
+            place += f", line {self.lines[known]}"
+        path = ".".join(key for key in problem.keys if isinstance(key, str))
+        return SpaceError(": ".join(filter(None, [place, path, str(problem)])))
 
     def _build(self, node: yaml.Node, keys: Keys, rows: list[str]) -> Any:
         self.lines.setdefault(keys, node.start_mark.line + 1)

@@ -57,13 +57,17 @@ def draft_from_prompt(prompt: str) -> str:
             or len(phrase) > 500
         ):
             return re.sub(r"\{(\w[\w -]*)\}", r"{{\1}}", match[0])
-        fitting = (kind for kind, (words, _) in _KINDS.items() if re.search(rf"\b({words})\b", phrase, re.IGNORECASE))
-        kind = next(fitting, "detail") if knobs else "subject"
+        is_subject = not knobs
+        kind = "subject" if is_subject else _kind_of(phrase)
         used[kind] += 1
-        is_first = used[kind] == 1
-        name = kind if is_first else f"{kind}_{used[kind]}"
-        alternatives = _KINDS[kind][1] if kind in _KINDS and is_first else []
-        knobs[name] = list(dict.fromkeys([phrase, *alternatives, *([""] if knobs else [])]))
+        name, options = kind, [phrase]
+        if used[kind] > 1:
+            name = f"{kind}_{used[kind]}"
+        elif kind in _KINDS:
+            options += _KINDS[kind][1]
+        if not is_subject:
+            options.append("")
+        knobs[name] = list(dict.fromkeys(options))
         return match[0].replace(phrase, f"{{{name}}}")
 
     template = re.sub(r",(\s*,)+", ",", _PHRASE.sub(slot, prompt)).strip(", \n")
@@ -71,6 +75,13 @@ def draft_from_prompt(prompt: str) -> str:
     for name, options in knobs.items():
         lines += [f"  {name}:", *(f"    - {_quoted(option)}" for option in options)]
     return _OPENING + "\n".join(lines) + "\n" if knobs else ""
+
+
+def _kind_of(phrase: str) -> str:
+    for kind, (words, _) in _KINDS.items():
+        if re.search(rf"\b({words})\b", phrase, re.IGNORECASE):
+            return kind
+    return "detail"
 
 
 def _quoted(text: str) -> str:

@@ -28,7 +28,9 @@ MAX_FILES = 50_000
 _WILDCARD = re.compile(r"__[~@!]?([^\s_{}|,][^{}|,\n]*?)__")
 _INNERMOST_VARIANT = re.compile(r"(?<!\\)\{([^{}]*(?:\||\$\$)[^{}]*)\}")
 _WEIGHT = re.compile(r"^\s*\d*\.?\d+::")
-_PICKS = re.compile(r"[~@!]?(\d*)(-?)(\d*)\$\$(?:(.*?)\$\$)?(.*)", re.DOTALL)
+_PICKS = re.compile(
+    r"[~@!]?(?P<fewest>\d*)(?P<dash>-?)(?P<most>\d*)\$\$(?:(?P<joiner>.*?)\$\$)?(?P<choices>.*)", re.DOTALL
+)
 
 
 class Wildcards:
@@ -43,7 +45,8 @@ class Wildcards:
         done: dict[str, None] = {}
         seen, waiting = set(), list(texts)[::-1]
         while waiting:
-            if (text := waiting.pop()) in seen:
+            text = waiting.pop()
+            if text in seen:
                 continue
             seen.add(text)
             match = _INNERMOST_VARIANT.search(text) or _WILDCARD.search(text)
@@ -73,20 +76,29 @@ class Wildcards:
         return self._expanded[name]
 
     def _lines(self, name: str) -> list[str]:
-        parts = (re.escape(part).replace(r"\*", "[^/]*") for part in name.replace("\\", "/").split("**"))
-        pattern = re.compile(".*".join(parts).replace(".*/", "(.*/)?"), re.IGNORECASE)
-        lines = [line for key, path in self._text_files if pattern.fullmatch(key) for line in _read_lines(path)]
+        """From text files. From packs too, if the name has a star or no text file has it."""
+        pattern = _name_pattern(name)
+        lines = []
+        for key, path in self._text_files:
+            if pattern.fullmatch(key):
+                lines += _read_lines(path)
         if "*" in name or not lines:
             packs, unreadable = self._packs
-            lines += [line for key, items in packs if pattern.fullmatch(key) for line in _pack_items(key, items)]
+            for key, items in packs:
+                if pattern.fullmatch(key):
+                    lines += _pack_items(key, items)
             if unreadable and ("*" in name or not lines):  # Only then may it have held what is asked for.
                 raise unreadable[0]
         if not lines:
-            close = difflib.get_close_matches(name, [key for key, _ in [*self._text_files, *self._packs[0]]], 1)
-            hint = f"Did you mean __{close[0]}__?" if close else f"Add {name}.txt, or its folder to `wildcards:`."
-            hint = "Its file is empty." if close == [name] else hint
-            raise ValueError(f"__{name}__ has no options in {' or '.join(map(str, self.folders))}. {hint}")
+            raise ValueError(f"__{name}__ has no options in {' or '.join(map(str, self.folders))}. {self._hint(name)}")
         return [_WEIGHT.sub("", line) for line in lines]
+
+    def _hint(self, name: str) -> str:
+        known = [key for key, _ in [*self._text_files, *self._packs[0]]]
+        close = difflib.get_close_matches(name, known, 1)
+        if not close:
+            return f"Add {name}.txt, or its folder to `wildcards:`."
+        return "Its file is empty." if close == [name] else f"Did you mean __{close[0]}__?"
 
     @cached_property
     def _files(self) -> list[tuple[Path, Path]]:
@@ -110,37 +122,59 @@ class Wildcards:
         found: list[tuple[str, Any]] = []
         unreadable = []
         for name, path in self._files:
+            if name.suffix.lower() not in (".yaml", ".yml", ".json"):
+                continue
             try:
-                data = _read_pack(path) if name.suffix.lower() in (".yaml", ".yml", ".json") else None
+                data = _read_pack(path)
             except InputError as error:
                 unreadable.append(error)
-            else:
-                found += _flatten(data, name.parts[:-1] if isinstance(data, dict) else name.with_suffix("").parts)
+                continue
+            prefix = name.parent if isinstance(data, dict) else name.with_suffix("")
+            found += _flatten(data, prefix.parts)
         return found, unreadable
+
+
+def _name_pattern(name: str) -> re.Pattern[str]:
+    """`*` stays within a folder, and `**` does not."""
+    pattern = re.escape(name.replace("\\", "/"))
+    pattern = pattern.replace(r"\*\*/", "(.*/)?").replace(r"\*\*", ".*").replace(r"\*", "[^/]*")
+    return re.compile(pattern, re.IGNORECASE)
 
 
 def _join(before: str, part: str, after: str) -> str:
     """Without the doubled spaces that `a {x | y} b` or an empty choice would leave."""
-    text = before + (part.lstrip(" ") if before.endswith(" ") else part)
-    return (text.rstrip(" ") if after.startswith((" ", ",")) else text) + after
+    if before.endswith(" "):
+        part = part.lstrip(" ")
+    text = before + part
+    if after.startswith((" ", ",")):
+        text = text.rstrip(" ")
+    return text + after
 
 
 def _variants(body: str) -> list[str]:
+    """The texts that `a|b` stands for, or with `1-2$$ and $$a|b` each pick of one or two."""
     picks = _PICKS.fullmatch(body)
-    choices = [_WEIGHT.sub("", choice) for choice in (picks[5] if picks else body).split("|")]
     if not picks:
-        return choices
-    fewest = int(picks[1] or 1)
-    most = min(int(picks[3] or len(choices)) if picks[2] else fewest, len(choices))
-    groups = (group for n in range(min(fewest, most), most + 1) for group in itertools.combinations(choices, n))
-    return [
-        (", " if picks[4] is None else picks[4]).join(map(str.strip, group))
-        for group in itertools.islice(groups, MAX_OPTIONS + 1)
-    ]
+        return _choices(body)
+    choices = [choice.strip() for choice in _choices(picks["choices"])]
+    fewest = most = int(picks["fewest"] or 1)
+    if picks["dash"]:
+        most = int(picks["most"] or len(choices))
+    most = min(most, len(choices))
+    joiner = ", " if picks["joiner"] is None else picks["joiner"]
+    texts: list[str] = []
+    for count in range(min(fewest, most), most + 1):
+        room = MAX_OPTIONS + 1 - len(texts)  # One over the limit is enough to be refused.
+        texts += map(joiner.join, itertools.islice(itertools.combinations(choices, count), room))
+    return texts
+
+
+def _choices(text: str) -> list[str]:
+    return [_WEIGHT.sub("", choice) for choice in text.split("|")]
 
 
 def _read_lines(path: Path) -> list[str]:
-    lines = (line.strip() for line in read_text(path, MAX_MEGABYTES).splitlines())
+    lines = map(str.strip, read_text(path, MAX_MEGABYTES).splitlines())
     return [line for line in lines if line and not line.startswith("#")]
 
 

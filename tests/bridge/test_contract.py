@@ -69,7 +69,9 @@ def test_a_prompt_becomes_a_picture_and_a_report_and_only_the_judge_runs_again(r
     assert first.pictures == second.pictures  # Without metadata, which names the run.
     entry = finished(client, second.prompt_id)
     cached = dict(entry["status"]["messages"])["execution_cached"]["nodes"]
-    assert ("3" in cached, "calib_judge" in cached, "9" in entry["outputs"]) == (True, False, False)
+    assert "3" in cached
+    assert "calib_judge" not in cached
+    assert "9" not in entry["outputs"]
 
 
 def test_the_reference_is_read_without_a_sampler(judge):

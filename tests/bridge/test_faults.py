@@ -64,7 +64,8 @@ def test_unexpanded_variants_are_refused(iterate, comfy):
 def test_a_server_that_is_down_is_an_error_and_leaves_no_study(study, comfy, project):
     comfy.hang_up()
     result = study(3)
-    assert (result.code, (project / "studies").exists()) == (1, False)
+    assert result.code == 1
+    assert not (project / "studies").exists()
     assert f"Cannot reach ComfyUI at {comfy.url}" in result.err
 
 
@@ -99,7 +100,8 @@ def test_a_server_that_answers_but_never_takes_a_render_ends_the_run(study, comf
         route == "/prompt" and len(comfy.posts) == 3 and (500, b"Server got itself in trouble")
     )
     result = study(3)
-    assert (result.code, "HTTP 500 and no JSON" in result.err) == (1, True)
+    assert result.code == 1
+    assert "HTTP 500 and no JSON" in result.err
 
 
 def test_a_missing_pack_names_both_remedies_and_local_judging_needs_none(study, comfy, project):
@@ -143,13 +145,17 @@ def test_someone_elses_interrupt_is_tried_again(iterate, comfy):
     comfy.render_seconds = 0.3
     when(lambda: comfy.running, lambda: Client(comfy.url).post("/interrupt", {}))
     result = iterate("fox")
-    assert (result.code, "interrupted in ComfyUI" in result.err) == (0, True)
+    assert result.code == 0
+    assert "interrupted in ComfyUI" in result.err
 
 
 def test_empty_outputs_are_never_a_report(iterate, comfy):
     comfy.empty_outputs = 2
     result = iterate("fox")
-    assert (result.code, result.out, len(comfy.renders), "empty outputs" in result.err) == (1, "", 1, True)
+    assert result.code == 1
+    assert result.out == ""
+    assert len(comfy.renders) == 1
+    assert "empty outputs" in result.err
 
 
 @pytest.mark.parametrize("seconds", [0, 0.6])
@@ -174,7 +180,8 @@ def test_a_proxys_error_page_is_waited_out_and_never_shown(iterate, comfy):
     assert iterate("fox").code == 0
     comfy.tamper = lambda *_: (404, "<html>Not here</html>")
     error = iterate("fox").err
-    assert ("HTTP 404 and an HTML page" in error, "<html>" in error) == (True, False)
+    assert "HTTP 404 and an HTML page" in error
+    assert "<html>" not in error
 
 
 @pytest.mark.parametrize("others_first", [True, False])
@@ -207,7 +214,9 @@ def test_credentials_are_sent_and_never_shown_or_stored(command, study, comfy, p
         comfy.url.replace("//", "//me:s3cret@") + "/?t=s3cret",
     )
     stored = all_bytes(project / "studies")
-    assert (result.code, "s3cret" in result.out + result.err, b"s3cret" in stored) == (0, False, False)
+    assert result.code == 0
+    assert "s3cret" not in result.out + result.err
+    assert b"s3cret" not in stored
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
@@ -226,7 +235,9 @@ def test_https_is_verified(iterate, comfy, monkeypatch):
 def test_the_reference_may_come_from_the_workflow_and_its_absence_costs_no_render(study, comfy, project):
     write_space(project, reference=None)
     result = study(1)
-    assert (result.code, "Give one with --reference" in result.err, comfy.posts) == (2, True, [])
+    assert result.code == 2
+    assert "Give one with --reference" in result.err
+    assert comfy.posts == []
     write_json(
         project / "flow.json", text_to_image() | {"1": {"class_type": "LoadImage", "inputs": {"image": "mine.png"}}}
     )

@@ -123,11 +123,9 @@ def test_splicing_leaves_the_original_and_drops_the_saver(load):
     graph = workflow.to_render_and_judge(Request("fox", seed=3), "ref.png", {})
     assert workflow.graph == text_to_image()
     assert graph["calib_prompt"]["inputs"] == {"prompt": "fox", "negative": "", "seed": 3}
-    assert (graph["6"]["inputs"]["text"], graph["7"]["inputs"]["text"], "9" in graph) == (
-        ["calib_prompt", 0],
-        "blurry",
-        False,
-    )
+    assert graph["6"]["inputs"]["text"] == ["calib_prompt", 0]
+    assert graph["7"]["inputs"]["text"] == "blurry"
+    assert "9" not in graph
 
 
 def test_a_graph_with_our_nodes_is_used_as_it_is_and_can_shed_them():
@@ -176,7 +174,8 @@ def test_lost_tokens_and_an_idle_negative_are_mentioned(load):
     graph = text_to_image(cfg=1)
     graph["6"]["inputs"]["text"] = "cat <lora:ink:0.8>, embedding:fine"
     first, second = load(graph).warnings("fox, embedding:fine", has_negative=True)
-    assert ("cfg is 1" in first, "<lora:ink:0.8>. Add" in second) == (True, True)
+    assert "cfg is 1" in first
+    assert "<lora:ink:0.8>. Add" in second
 
 
 def test_the_fingerprint_follows_only_what_shapes_the_picture(load):

@@ -19,7 +19,8 @@ def test_help_loads_nothing_heavy():
 
 def test_the_demo_finds_its_reference_and_resumes(command, tmp_path):
     first = command("optimize", "--space", "demo.yaml", "--trials", 2)
-    assert ("stand-in" in first.err, "orange cat next to a snowman, night sky background" in first.out) == (True, True)
+    assert "stand-in" in first.err
+    assert "orange cat next to a snowman, night sky background" in first.out
     assert command("optimize", "--space", "demo.yaml", "--trials", 3, "--json").json_lines[0]["trial"] == 2
     assert stored_trials(tmp_path, "demo", "demo")[0].value > 0.85
 
@@ -40,8 +41,11 @@ def test_the_best_picture_of_a_batch_is_kept(study, comfy, project):
 
 def test_check_renders_and_writes_nothing(command, comfy, project):
     result = command("optimize", "check", "--space", "zoo.yaml", "--server", comfy.url)
-    assert ("3 knobs, 80 combinations" in result.out, "animal: fox" in result.out) == (True, True)
-    assert (result.code, comfy.renders, (project / "studies").exists()) == (0, [], False)
+    assert "3 knobs, 80 combinations" in result.out
+    assert "animal: fox" in result.out
+    assert result.code == 0
+    assert comfy.renders == []
+    assert not (project / "studies").exists()
 
 
 @pytest.mark.parametrize(
@@ -53,7 +57,8 @@ def test_check_renders_and_writes_nothing(command, comfy, project):
 )
 def test_a_value_that_a_node_would_refuse_is_found_before_any_render(study, comfy, project, knob, message):
     write_space(project, knobs={"animal": ["fox"], "setting": knob})
-    assert (message in study(5).err, comfy.posts) == (True, [])
+    assert message in study(5).err
+    assert comfy.posts == []
 
 
 def test_judge_ranks_pictures_and_keeps_their_order_in_json(command, project):
@@ -114,12 +119,10 @@ def test_init_turns_a_workflows_phrases_into_knobs(command, project):
 def test_bad_input_is_a_message_and_exit_code_2(command, project, arguments, message):
     before = set(project.iterdir())
     result = command("optimize", *arguments.split())
-    assert (result.code, message in result.err, "s3cret" in result.err, set(project.iterdir())) == (
-        2,
-        True,
-        False,
-        before,
-    )
+    assert result.code == 2
+    assert message in result.err
+    assert "s3cret" not in result.err
+    assert set(project.iterdir()) == before
 
 
 def test_a_study_name_stays_inside_the_studies_folder(command, study, project):

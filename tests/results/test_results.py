@@ -56,7 +56,8 @@ def test_the_folder_holds_the_winner(finished):
 def test_text_stays_text_in_a_spreadsheet_and_a_terminal(finished):
     rows = list(csv.DictReader((FOLDER / "trials.csv").read_text(encoding="utf-8-sig").splitlines()))
     assert (len(rows), rows[0]["prompt"][:5], rows[0]["score_animal"]) == (5, "'=1+1", "1.0")
-    assert ("\x1b" in finished.out, "[red]x[/red]" in finished.out) == (False, True)
+    assert "\x1b" not in finished.out
+    assert "[red]x[/red]" in finished.out
 
 
 def test_the_dashboard_reads_our_notes(finished):

@@ -94,4 +94,5 @@ def test_a_kill_at_any_step_of_the_migration_loses_nothing(command, project):
         assert contents(project) == before
         if process.exitcode != 9:
             break
-    assert (process.exitcode, step > 20) == (0, True)
+    assert process.exitcode == 0
+    assert step > 20

@@ -53,7 +53,9 @@ def test_a_failed_judge_is_never_a_score(bad):
 def test_a_sloppy_report_keeps_what_is_usable():
     report = {"overall_score": 0.5, "axes": {"a0": 0.4, "a1": {"score": None}}, "fix_suggestions": [None, "x"]}
     attrs = optimize(WORLD.space(), lambda _: report, 1).trials[0].user_attrs
-    assert (attrs["score_a0"], "score_a1" in attrs, attrs["fix_suggestions"]) == (0.4, False, ["x"])
+    assert attrs["score_a0"] == 0.4
+    assert "score_a1" not in attrs
+    assert attrs["fix_suggestions"] == ["x"]
 
 
 def test_a_prompt_that_keeps_failing_is_passed_over_and_a_broken_function_is_raised():
@@ -139,7 +141,8 @@ def test_ctrl_c_leaves_the_results_and_the_same_command_goes_on(study, comfy, pr
     process = spawn(project, "--space", "zoo.yaml", "--server", comfy.url)
     wait_until(lambda: len(comfy.render_posts) == 2 and comfy.running)
     os.kill(process.pid, signal.SIGINT)
-    assert ("it was interrupted" in process.communicate()[0], process.returncode) == (True, 130)
+    assert "it was interrupted" in process.communicate()[0]
+    assert process.returncode == 130
     assert (project / "studies" / "zoo" / "report.html").is_file()
     wait_until(lambda: not comfy.running, 10)
     comfy.render_seconds = 0
@@ -171,4 +174,6 @@ def test_someone_elses_study_of_the_same_name_is_left_alone(tmp_path):
 
 def test_a_short_soak(tmp_path):
     counts = soak(tmp_path, kills=8, seed=0)
-    assert (counts["lost"], counts["repeated"], "dashboard 500" in counts) == (0, 0, False)
+    assert counts["lost"] == 0
+    assert counts["repeated"] == 0
+    assert "dashboard 500" not in counts

@@ -44,7 +44,9 @@ def test_a_dead_servers_trial_moves_and_the_server_is_used_again(study, comfy, s
 
     threading.Thread(target=die_and_return).start()
     result = study(60, "--server", second.url)
-    assert (result.code, f"{second.url} is back" in result.err, bool(second.renders)) == (0, True, True)
+    assert result.code == 0
+    assert f"{second.url} is back" in result.err
+    assert second.renders
     assert_whole(stored_trials(project), 60, comfy.renders + second.renders)
 
 

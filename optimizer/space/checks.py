@@ -1,0 +1,92 @@
+"""What can be wrong with a space whose every key is well-formed."""
+
+import difflib
+import math
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from .candidate import Value
+from .definition import MAX_KNOBS, SpaceDefinition
+from .document import Keys, Problem
+from .never import forbidden_word
+from .wording import fill, slots
+
+_NAME = re.compile(r"\w([\w -]{0,58}\w)?")
+_UNEXPANDED = re.compile(r"\{[^{}]*\|[^{}]*\}|(?<!\w)__[^\W_]\S*__")
+_HALF_A_SLOT = re.compile(r"\{\w+(?=[,\s{]|$)(?![\w -]*\})|(?:^|,)\s*\w+\}(?=,|$)")
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    names = list(known)
+    close = difflib.get_close_matches(word.lower(), names, 1)
+    return f"Did you mean `{close[0]}`?" if close else f"Use one of: {', '.join(names[:30])}."
+
+
+def check_names(space: SpaceDefinition) -> None:
+    for name in space.knobs:
+        _check_name(("knobs", name), name)
+        _check_name(("knobs", name), space.axis_of(name))
+    for name in space.axes:
+        _check_name(("axes", name), name)
+    addresses = [knob.input for knob in space.knobs.values()]
+    for name, knob in space.knobs.items():
+        if knob.input and ("." not in knob.input or addresses.count(knob.input) > 1):
+            raise Problem(("knobs", name, "input"), "write node.input, such as KSampler.cfg, and use it for one knob.")
+        if knob.input and space.renderer == "sketch":
+            raise Problem(("knobs", name, "input"), "the sketch renderer has no nodes. Remove this knob.")
+    if len(space.axis_names) > MAX_KNOBS:
+        raise Problem(("axes",), f"there are over {MAX_KNOBS} axes. Use fewer.")
+    if space.axis_names and not any(map(space.weight_of, space.axis_names)):
+        raise Problem(("axes",), "every weight is 0. Give one axis a weight.")
+
+
+def check_templates(space: SpaceDefinition) -> None:
+    _check_template(space, "template", space.template)
+    _check_template(space, "negative", space.negative or "")
+    used = {*slots(space.template), *slots(space.negative or "")}
+    for name, knob in space.knobs.items():
+        if not knob.input and name not in used:
+            raise Problem(("knobs", name), f"the template has no {{{name}}}, so this knob does nothing. Add the slot.")
+    word = forbidden_word(fill(space.template, {}), space.never)
+    if word:
+        raise Problem(("template",), f'it holds "{word}", which is listed under `never`. Remove one of them.')
+    if not space.template:
+        raise Problem(("knobs",), "no knob writes words. Give the prompt under `template:`.")
+
+
+def checked_warm_start(space: SpaceDefinition, index: int, guess: dict[str, Any]) -> dict[str, Value]:
+    """With each text replaced by the value that it spells."""
+    checked: dict[str, Value] = {}
+    for name, given in guess.items():
+        keys = ("warm_starts", index, name)
+        if name not in space.params:
+            raise Problem(keys, f"this is not a knob. {suggest(name, space.params)}")
+        text = "" if given is None else str(given).strip()
+        matching = [value for value in space.params[name] if _spells(text, value)]
+        if not matching:
+            raise Problem(keys, f"`{text}` is not among its values. {suggest(text, map(str, space.params[name]))}")
+        checked[name] = matching[0]
+    return checked
+
+
+def _check_name(keys: Keys, name: str) -> None:
+    if not _NAME.fullmatch(name):
+        raise Problem(keys, f"`{name}` cannot be a name. Use up to 60 letters, digits, spaces, - and _.")
+
+
+def _check_template(space: SpaceDefinition, key: str, template: str) -> None:
+    choice, broken = _UNEXPANDED.search(template), _HALF_A_SLOT.search(template)
+    if choice:
+        raise Problem((key,), f"{choice[0]} would be sent as it is. Make it a knob's options, and name the knob here.")
+    if broken:
+        raise Problem((key,), f"`{broken[0].strip(', ')}` lacks a brace. Write a slot as {{name}}.")
+    for slot in slots(template):
+        if slot not in space.knobs:
+            raise Problem((key,), f"{{{slot}}} is not a knob. {suggest(slot, space.knobs)}")
+
+
+def _spells(text: str, value: Value) -> bool:
+    if isinstance(value, str):
+        return text == value
+    return bool(re.fullmatch(r"-?(\d+\.?\d*|\.\d+)", text)) and math.isclose(float(text), value)
