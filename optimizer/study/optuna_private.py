@@ -59,12 +59,8 @@ def find_study(connection: Connection, user_attr: str, value: str) -> tuple[int,
 
 
 def create_study(connection: Connection, name: str) -> int:
-    study_id: int = connection.execute(
-        _STUDIES.insert().returning(_STUDIES.c.study_id), {"study_name": name}
-    ).scalar_one()
-    connection.execute(
-        _DIRECTIONS.insert(), {"study_id": study_id, "direction": StudyDirection.MAXIMIZE, "objective": 0}
-    )
+    study_id = _insert(connection, _STUDIES, {"study_name": name})
+    _insert(connection, _DIRECTIONS, {"study_id": study_id, "direction": StudyDirection.MAXIMIZE, "objective": 0})
     return study_id
 
 
@@ -134,7 +130,7 @@ def _write_trial_rows(connection: Connection, study_id: int, trials: Sequence[Fr
             updates.append(row | {"id": ids[trial.number]})
         else:
             row |= {"study_id": study_id, "number": trial.number}
-            ids[trial.number] = connection.execute(_TRIALS.insert().returning(columns.trial_id), row).scalar_one()
+            ids[trial.number] = _insert(connection, _TRIALS, row)
     if updates:
         connection.execute(_TRIALS.update().where(columns.trial_id == bindparam("id")), updates)
     return ids
@@ -159,6 +155,13 @@ def _write_trial_attrs(
     if missing:
         rows = [{"trial_id": trial_id, "key": key, "value_json": text} for (trial_id, key), text in missing.items()]
         connection.execute(table.insert(), rows)
+
+
+def _insert(connection: Connection, table: Table, row: Attrs) -> int:
+    """Returns the new row's id."""
+    key = connection.execute(table.insert(), dict(row)).inserted_primary_key
+    assert key
+    return int(key[0])
 
 
 def _naive_utc(moment: datetime | None) -> datetime | None:
