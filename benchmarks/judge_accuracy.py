@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import fmean
 
 import numpy as np
+from comfy_nodes.judge.log_odds import OptionLogOdds
 
 from bridge.sketch import draw
 from comfy_nodes.common.defaults import DEFAULT_MODEL
@@ -14,8 +15,8 @@ from comfy_nodes.common.goal import Goal
 from comfy_nodes.common.pictures import open_picture
 from comfy_nodes.judge.backends import loading
 from comfy_nodes.judge.checklist import Checklist
+from comfy_nodes.judge.evidence import unit_of
 from comfy_nodes.judge.judge import ModelJudge, assess, read_reference
-from comfy_nodes.judge.log_odds import OptionLogOdds, unit_of
 from comfy_nodes.judge.scoring import overall
 from optimizer import SearchSpace
 from tests.support.project import SHARED

@@ -12,7 +12,7 @@ from comfy_nodes.common.errors import SetupError
 from comfy_nodes.common.measurement import Measurement, Questions
 from comfy_nodes.common.pictures import png_bytes
 from comfy_nodes.judge.backends import loading
-from comfy_nodes.judge.judge import VERSION, ModelJudge
+from comfy_nodes.judge.judge import ModelJudge, is_current
 
 from .server.client import Client
 from .server.job import Job
@@ -68,7 +68,7 @@ class GraphJudge:
     def measurements_in(output: dict[str, Any]) -> list[Measurement]:
         """From a node's output. Those of another version of the judge are left out."""
         sent = output.get("measurements") or []
-        return [Measurement.model_validate(data) for data in sent if data["judge"].startswith(f"{VERSION}:")]
+        return [Measurement.model_validate(data) for data in sent if is_current(data["judge"])]
 
 
 def open_judge(model: str | None, workflow: Graph, client: Client | None = None) -> LocalJudge | GraphJudge:

@@ -13,6 +13,7 @@ from bridge.renderers import Draw
 from comfy_nodes.common.defaults import DEFAULT_TRIALS
 from comfy_nodes.common.errors import InputError, RenderError
 from comfy_nodes.common.report import Report
+from comfy_nodes.common.rubric import Match
 
 from .calibration import Calibration, Settings
 from .calibration.equipment import Evaluate
@@ -41,6 +42,7 @@ def calibrate(
     trials: int | None = None,
     judge: str | None = None,
     *,
+    match: Match | None = None,
     seed: int | None = None,
     search_seed: int = 0,
     sampler: str = "guided",
@@ -68,6 +70,7 @@ def calibrate(
     settings = Settings(
         reference=_one_reference(reference),
         judge=judge,
+        match=match,
         seed=seed,
         trials=trials,
         target=target,

@@ -11,7 +11,7 @@ from optimizer import cli
 from tests.support.fake_comfy import FakeComfy
 from tests.support.fake_nodes import STAND_IN
 from tests.support.project import SHARED, SMOL, set_up
-from tests.support.stand_ins import ReadingModel
+from tests.support.stand_ins import StandIns
 
 
 @dataclass
@@ -69,7 +69,7 @@ def local_models(monkeypatch):
     real, loaded = loading.load, []
 
     def load(name):
-        loaded.append(ReadingModel(name) if name.startswith(STAND_IN) else real(name))
+        loaded.append(StandIns(name).verified() if name.startswith(STAND_IN) else real(name))
         return loaded[-1]
 
     monkeypatch.setattr(loading, "load", load)

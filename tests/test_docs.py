@@ -13,7 +13,7 @@ from comfy_nodes.common.report import Report
 from comfy_nodes.nodes import memory
 from optimizer import SearchSpace
 from tests.support.project import ROOT
-from tests.support.stand_ins import ReadingModel, paint
+from tests.support.stand_ins import paint, stand_in_judge
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -53,7 +53,7 @@ def test_docstrings_run(module):
 
 
 def test_commands_run(command, comfy, project, monkeypatch):
-    monkeypatch.setitem(memory._loaded, DEFAULT_MODEL, (memory.ModelJudge(ReadingModel()), None))
+    monkeypatch.setitem(memory._loaded, DEFAULT_MODEL, (stand_in_judge(), None))
     paint("subject=a teapot; soft light").save("look.png")
     lines = [line for block in examples("sh") for line in block.splitlines() if re.match("optimize|agent-bridge", line)]
     for line in lines:

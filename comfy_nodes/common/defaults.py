@@ -1,6 +1,7 @@
 """Values that several packages must agree on. This module imports nothing, so that `--help` can show them at once."""
 
 DEFAULT_MODEL = "Qwen/Qwen3-VL-4B-Instruct"
+EMBEDDING_MODEL = "google/siglip-base-patch16-224"
 DEFAULT_SERVER = "127.0.0.1:8188"
 DEFAULT_TRIALS = 40
 RENDER_TIMEOUT_SECONDS = 1800.0

@@ -7,9 +7,9 @@ from enum import StrEnum
 class Verdict(StrEnum):
     SAME = "same"
     DIFFERS = "differs"
-    UNREADABLE = "unreadable"
     NO_OPTION_FITS = "no option fits"
     NO_ANSWER = "no answer"
+    WHOLE_PICTURE = "whole picture"
 
 
 class Action(StrEnum):
@@ -34,13 +34,13 @@ class Suggestion:
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """One comparison on an axis: of a knob's options, or of a description."""
+    """One comparison on an axis: of a knob's options, of a description, or of the whole picture."""
 
     axis: str
     knob: str | None
     verdict: Verdict
-    score: float | None = None
-    clarity: float = 0
+    score: float
+    clarity: float = 1
     reference: str = ""
     """What the judge sees in the reference. Empty for a knob's empty option."""
     generated: str | None = None
@@ -55,23 +55,20 @@ class Finding:
             case Verdict.DIFFERS:
                 generated = "differs" if self.generated is None else self.generated or "none"
                 return f"ref {self.reference or 'none'}, gen {generated}"
-            case Verdict.UNREADABLE:
-                return "unreadable in the reference"
             case Verdict.NO_OPTION_FITS:
-                return "no option fits the reference"
+                return f"no option fits; ref {self.reference or 'unreadable'}"
             case Verdict.NO_ANSWER:
-                return "no answer"
+                return "unreadable, so scored as the whole picture"
+            case Verdict.WHOLE_PICTURE:
+                return "the whole picture"
 
     @property
     def note(self) -> str:
         """What the user should know, if anything."""
         match self.verdict:
-            case Verdict.UNREADABLE:
-                return (
-                    f"{self.knob}: the judge cannot read it in the reference, so it does not count. Reword its options."
-                )
             case Verdict.NO_OPTION_FITS:
-                return f"{self.knob}: no option fits the reference, so it does not count. Add one that does."
+                seen = f' The judge sees "{self.reference}".' if self.reference else ""
+                return f"{self.knob}: no option fits the reference.{seen} Add one that does."
             case Verdict.NO_ANSWER:
-                return f"{self.axis}: the judge gave no answer, so it is left out."
+                return f"{self.axis}: the judge gave no answer, so the likeness of the whole picture stands in."
         return ""

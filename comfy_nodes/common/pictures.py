@@ -12,6 +12,7 @@ from .errors import PictureError
 
 MAX_MEGAPIXELS = 80
 _BRIGHTEST_HIGHLIGHT = 16  # In a float picture white is 1, but HDR highlights go beyond it.
+_EMPTY_PNG_BYTES, _FLAT_BYTES_PER_PIXEL, _NEAR_BLACK = 200, 0.05, 2
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _PNG_METADATA = (b"tEXt", b"zTXt", b"iTXt", b"eXIf")
 
@@ -76,6 +77,14 @@ def shrink(picture: Image.Image, max_pixels: int) -> Image.Image:
 def fingerprint(picture: Image.Image) -> str:
     """The same for the same pixels, whatever the file's name or metadata."""
     return hashlib.sha256(repr(picture.size).encode() + picture.tobytes()).hexdigest()[:32]
+
+
+def is_black(png: bytes) -> bool:
+    """As a failed decoder or a safety filter leaves a picture. Only a tiny file can be, so no other is decoded."""
+    with Image.open(io.BytesIO(png)) as picture:
+        if len(png) > _EMPTY_PNG_BYTES + picture.width * picture.height * _FLAT_BYTES_PER_PIXEL:
+            return False
+        return bool(np.asarray(as_rgb(picture)).max() <= _NEAR_BLACK)
 
 
 def png_bytes(picture: Image.Image) -> bytes:

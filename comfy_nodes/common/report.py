@@ -45,7 +45,7 @@ class AxisReport(_Part):
     score: Score
     diff: str = ""
     clarity: Score = 1.0
-    """How clearly the judge reads this axis in the reference. At 0 the axis counts for nothing."""
+    """A factor on the axis's weight, for a measure that is less sure."""
 
 
 class KnobReading(_Part):
@@ -54,6 +54,8 @@ class KnobReading(_Part):
     reference: dict[str, Score] = {}
     generated: dict[str, Score] = {}
     score: Score | None = None
+    alike: list[tuple[str, str, Score]] = []
+    """In a report on the reference itself: pairs of options that mean much the same, and how much."""
 
 
 class Report(_Part):

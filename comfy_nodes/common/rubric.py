@@ -1,14 +1,18 @@
 """What the judge is asked: axes, and the options or the open question behind each."""
 
-from typing import Self
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from .errors import JudgeError, first_problem
 
 DEFAULT_AXES = "subject, clothing, pose, setting, framing, lighting, colors, style"
 MAX_CHARACTERS = 4_000_000
 MAX_AXES = 64
+LIKENESS = "likeness"  # The axis of the whole picture. It is always there, and listed only to give it a weight.
+AXES_PER_LIKENESS = 4  # By default it weighs as much as one axis, or as a quarter of all the others.
+
+Match = Literal["all", "style", "subject"]
 
 
 class _Strict(BaseModel):
@@ -28,6 +32,19 @@ class Axis(_Strict):
 
 class Rubric(_Strict):
     axes: dict[str, Axis] = Field(min_length=1, max_length=MAX_AXES)
+    match: Match = "all"
+
+    @property
+    def weights(self) -> dict[str, float]:
+        weights = {name: axis.weight for name, axis in self.axes.items()}
+        weights.setdefault(LIKENESS, max(1, sum(weights.values()) / AXES_PER_LIKENESS))
+        return weights
+
+    @model_validator(mode="after")
+    def _check_weights(self) -> Self:
+        if not any(self.weights.values()):
+            raise ValueError("every weight is 0")
+        return self
 
     @classmethod
     def parse(cls, text: str) -> Self:

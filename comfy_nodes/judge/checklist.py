@@ -1,75 +1,137 @@
-"""From a rubric and the judge's reading of the reference to what every render is asked. No model is needed here."""
+"""What every render is asked, with the reference's answers. It follows from a rubric and a whole reading."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 from pydantic import BaseModel
 
-from ..common.measurement import Measurement, Questions
-from ..common.rubric import Rubric
-from .log_odds import OptionLogOdds, unit_of
-from .wording import claim, open_question, tidy, topic
+from ..common.measurement import Features, Measurement, Questions
+from ..common.rubric import Match, Rubric
+from .evidence import ABSENT, BIAS_SHARE, EMBEDDING_SCALE, Vector, chances_of, floor_of, profile_of
+from .reading import KnobInReference, OpenQuestion, Reading, knobs_in, open_questions
+from .wording import caption, claim, tidy
 
-# A render is asked only about a knob's likeliest options, so a thousand cost no more than a dozen.
-SHORTLIST = 12
-
-# Asked of the grey picture to learn the model's unit. They are fixed, so that no option can move it.
-_ANCHORS = [
-    *(claim("subject", option) for option in ("dog", "bicycle", "teapot")),
-    *(claim("color", option) for option in ("pink", "turquoise", "gold")),
-    *(claim("background", option) for option in ("forest", "kitchen", "city street")),
-]
-
-
-@dataclass(frozen=True)
-class Reading:
-    """The judge's answers about the reference, and about a grey picture, which show its bias."""
-
-    reference: Measurement
-    blank: Measurement
-
-    def plus(self, more: "Reading") -> "Reading":
-        return Reading(self.reference.plus(more.reference), self.blank.plus(more.blank))
+# The vision model's time goes with its questions. Of a render it is asked only about the reference's likeliest options,
+# and about the one of the others that the embedding sees most in that render.
+LEADERS = 3
 
 
 class OptionsMeasure(BaseModel):
-    """A knob's shortlist, with its log-odds in units."""
+    """A knob's shortlist."""
 
     axis: str
     knob: str
+    topic: str
     options: list[str]
     reference: list[float]
-    blank: list[float]
+    """The evidence for each option."""
+    trust: float
+    fit: float
+    claim_bias: list[float]
+    """What is taken off each option's log-odds, and off its match."""
+    match_bias: list[float]
+
+    @classmethod
+    def of(cls, knob: KnobInReference) -> Self:
+        blank, options = knob.reading.blank, list(knob.shortlist)
+        worded = list(filter(None, options))
+        return cls(
+            axis=knob.axis,
+            knob=knob.knob,
+            topic=knob.topic,
+            options=options,
+            reference=list(knob.shortlist.values()),
+            trust=knob.trust,
+            fit=knob.fit,
+            claim_bias=[BIAS_SHARE * blank.log_odds[claim(knob.topic, option)] for option in worded],
+            match_bias=[BIAS_SHARE * blank.matches[knob.captions[option]] for option in worded],
+        )
 
     @cached_property
-    def claims(self) -> dict[str, str]:
-        return _claims(self.axis, self.knob, self.options)
+    def captions(self) -> list[str]:
+        """Of all options but the empty one, which comes last."""
+        return [caption(self.topic, option) for option in self.options if option]
 
     @cached_property
-    def wanted(self) -> OptionLogOdds:
-        return OptionLogOdds(np.array(self.reference), np.array(self.blank), may_be_absent="" in self.options)
+    def claims(self) -> list[str]:
+        return [claim(self.topic, option) for option in self.options if option]
 
-    def seen_in(self, measurement: Measurement, unit: float) -> OptionLogOdds:
-        seen = _in_units(measurement, self.options, self.claims, unit)
-        return OptionLogOdds(np.array(seen), self.wanted.blank, self.wanted.may_be_absent)
+    @cached_property
+    def best(self) -> str:
+        return self.options[int(np.argmax(self.reference))]
+
+    @cached_property
+    def floor(self) -> float:
+        return floor_of(np.array(self.reference))
+
+    @cached_property
+    def profile(self) -> Vector:
+        return profile_of(np.array(self.reference), self.floor)
+
+    @cached_property
+    def chances(self) -> dict[str, float]:
+        return self.by_option(chances_of(np.array(self.reference)))
+
+    def by_option(self, chances: Vector) -> dict[str, float]:
+        return dict(zip(self.options, chances.round(4).tolist(), strict=True))
+
+    def asked(self, measurement: Measurement) -> dict[int, float]:
+        """The positions of the options that the vision model is asked about, with the embedding's word on each."""
+        matches = [measurement.matches[text] - bias for text, bias in zip(self.captions, self.match_bias, strict=True)]
+        leaders, others = self._ranking[:LEADERS], self._ranking[LEADERS:]
+        if others:
+            leaders.append(max(others, key=matches.__getitem__))
+        return {index: matches[index] for index in leaders}
+
+    def evidence_in(self, measurement: Measurement, unit: float) -> Vector:
+        evidence = np.full(len(self.options), -np.inf)
+        evidence[len(self.claims) :] = ABSENT
+        for index, match in self.asked(measurement).items():
+            vote = (measurement.log_odds[self.claims[index]] - self.claim_bias[index]) / unit
+            evidence[index] = self.trust * vote + EMBEDDING_SCALE * match
+        return evidence
+
+    @cached_property
+    def _ranking(self) -> list[int]:
+        return sorted(range(len(self.claims)), key=self.reference.__getitem__, reverse=True)
 
 
 class DescriptionMeasure(BaseModel):
-    """The model's own words for an axis, or for an open knob."""
+    """The model's own words for an axis or a knob."""
 
     axis: str
     knob: str | None
     question: str
     answer: str
     phrase: str
-    """The answer's gist."""
+    """The answer's gist. Empty where the model refused."""
     fit: float
     """Of the answer to the reference itself."""
+    is_own_finding: bool
+    """False where it only stands in for a closed knob's options."""
     is_new: bool
     """Whether the space lacks the phrase, and has a place for it."""
+
+    @classmethod
+    def of(cls, question: OpenQuestion, rubric: Rubric, reference: Measurement) -> Self:
+        answer, knobs = reference.answers[question.text], rubric.axes[question.axis].knobs
+        phrase = tidy(answer)
+        is_own_finding, is_new = True, not knobs
+        if question.knob:
+            asked = knobs[question.knob]
+            is_own_finding = asked.open or not any(asked.options)
+            is_new = asked.open and phrase not in map(str.lower, asked.options)
+        return cls(
+            axis=question.axis,
+            knob=question.knob,
+            question=question.text,
+            answer=answer,
+            phrase=phrase,
+            fit=reference.fits[question.text][answer] if phrase else 0,
+            is_own_finding=is_own_finding,
+            is_new=is_new,
+        )
 
 
 class Checklist(BaseModel):
@@ -77,82 +139,35 @@ class Checklist(BaseModel):
 
     weights: dict[str, float]
     """By axis."""
+    match: Match
     unit: float
+    features: Features
     listed: list[OptionsMeasure]
     described: list[DescriptionMeasure]
 
     @classmethod
     def of(cls, rubric: Rubric, reading: Reading) -> Self:
-        unit = unit_of(np.array([reading.blank.log_odds[anchor] for anchor in _ANCHORS]))
-        listed = [_shortlist(axis, knob, options, reading, unit) for axis, knob, options in _option_lists(rubric)]
-        weights = {name: axis.weight for name, axis in rubric.axes.items()}
-        return cls(weights=weights, unit=unit, listed=listed, described=list(_descriptions(rubric, reading.reference)))
+        assert reading.reference.features
+        knobs = knobs_in(rubric, reading)
+        questions = open_questions(rubric, [knob for knob in knobs if knob.fit < 1])
+        return cls(
+            weights=rubric.weights,
+            match=rubric.match,
+            unit=reading.unit,
+            features=reading.reference.features,
+            listed=list(map(OptionsMeasure.of, knobs)),
+            described=[DescriptionMeasure.of(question, rubric, reading.reference) for question in questions],
+        )
+
+    def next_questions(self, measurement: Measurement) -> Questions:
+        """What a picture's measurement lacks next: first the embedding's answers, then the vision model's."""
+        missing = measurement.lacks(self._for_the_embedding)
+        if missing:
+            return missing
+        claims = [listed.claims[index] for listed in self.listed for index in listed.asked(measurement)]
+        descriptions = [(described.question, described.answer) for described in self.described if described.phrase]
+        return measurement.lacks(Questions(claims=claims, descriptions=descriptions))
 
     @cached_property
-    def questions(self) -> Questions:
-        claims = [claim for measure in self.listed for claim in measure.claims.values()]
-        descriptions = [(measure.question, measure.answer) for measure in self.described]
-        return Questions(claims=claims, descriptions=descriptions)
-
-
-def reference_questions(rubric: Rubric) -> Questions:
-    claims = [claim for option_list in _option_lists(rubric) for claim in _claims(*option_list).values()]
-    return Questions(claims=claims, open=[question for _, _, question in _open_questions(rubric)])
-
-
-def blank_questions(rubric: Rubric) -> Questions:
-    return Questions(claims=[*_ANCHORS, *reference_questions(rubric).claims])
-
-
-def _option_lists(rubric: Rubric) -> Iterator[tuple[str, str, list[str]]]:
-    for name, axis in rubric.axes.items():
-        for knob, asked in axis.knobs.items():
-            if any(asked.options):
-                yield name, knob, asked.options
-
-
-def _open_questions(rubric: Rubric) -> Iterator[tuple[str, str | None, str]]:
-    for name, axis in rubric.axes.items():
-        if axis.question or not axis.knobs:
-            yield name, None, open_question(topic(name), axis.question)
-    for name, axis in rubric.axes.items():
-        for knob, asked in axis.knobs.items():
-            if asked.open:
-                yield name, knob, open_question(topic(name, knob))
-
-
-def _claims(axis: str, knob: str, options: list[str]) -> dict[str, str]:
-    """By option. The empty option is never asked about: it stands at zero, and wins where all others get a no."""
-    subject = topic(axis, knob)
-    return {option: claim(subject, option) for option in options if option}
-
-
-def _in_units(measurement: Measurement, options: list[str], claims: dict[str, str], unit: float) -> list[float]:
-    return [measurement.log_odds[claims[option]] / unit if option else 0.0 for option in options]
-
-
-def _shortlist(axis: str, knob: str, options: list[str], reading: Reading, unit: float) -> OptionsMeasure:
-    claims = _claims(axis, knob, options)
-    reference = np.array(_in_units(reading.reference, options, claims, unit))
-    blank = np.array(_in_units(reading.blank, options, claims, unit))
-    likeliest = np.argsort(-OptionLogOdds(reference, blank).evidence, kind="stable")[:SHORTLIST]
-    kept = np.sort(likeliest)
-    return OptionsMeasure(
-        axis=axis,
-        knob=knob,
-        options=[options[index] for index in kept],
-        reference=reference[kept].tolist(),
-        blank=blank[kept].tolist(),
-    )
-
-
-def _descriptions(rubric: Rubric, reference: Measurement) -> Iterator[DescriptionMeasure]:
-    for axis, knob, question in _open_questions(rubric):
-        answer, knobs = reference.answers[question], rubric.axes[axis].knobs
-        phrase = tidy(answer)
-        if phrase:
-            is_new = phrase not in map(str.lower, knobs[knob].options) if knob else not knobs
-            fit = reference.fits[question][answer]
-            yield DescriptionMeasure(
-                axis=axis, knob=knob, question=question, answer=answer, phrase=phrase, fit=fit, is_new=is_new
-            )
+    def _for_the_embedding(self) -> Questions:
+        return Questions(matches=[text for listed in self.listed for text in listed.captions], features=True)

@@ -1,50 +1,59 @@
 """From a measurement to a report. `score` is pure, and the only place where our scores are made."""
 
 from collections.abc import Sequence
+from itertools import combinations
 from statistics import fmean
 
+import numpy as np
+
 from ..common.defaults import MAX_PHRASE_WORDS
-from ..common.errors import JudgeError
 from ..common.findings import Action, Finding, Suggestion, Verdict
-from ..common.measurement import Measurement
+from ..common.measurement import Measurement, unpacked
 from ..common.report import AxisReport, KnobReading, Report
+from ..common.rubric import LIKENESS
 from .checklist import Checklist, DescriptionMeasure, OptionsMeasure
-from .log_odds import OptionLogOdds
+from .evidence import Vector, chances_of, profile_of
+from .likeness import likeness
+from .reading import Reading
 
 # Raise this with any change to a formula, so that the scores which a study shows in Optuna are written again.
-FORMULA = 1
+FORMULA = 2
 
 DIGITS = 4
 DESCRIPTION_CLARITY = 0.5  # Free words are a looser measure than a list of options.
 TOLERATED_GAP = 0.7  # The loss of fit, in units, at which a description scores one half.
+LEAST_ALIKE = 0.25  # Options that are less alike than this tell nothing of each other.
 
 
 def score(checklist: Checklist, measurement: Measurement, prompt: str = "", run_tag: str = "") -> Report:
     """The prompt changes no score. It only keeps the report from suggesting a phrase that is there already."""
+    assert measurement.features
+    whole = round(likeness(checklist.features, measurement.features, checklist.match), DIGITS)
+    in_words = [
+        (described, _compare_description(described, measurement, checklist.unit, whole, prompt))
+        for described in checklist.described
+    ]
+    without_options = {described.knob: finding for described, finding in in_words}
+
     findings, options = [], {}
     for listed in checklist.listed:
-        wanted, seen = listed.wanted, listed.seen_in(measurement, checklist.unit)
-        finding = _compare_options(listed, seen)
+        evidence = listed.evidence_in(measurement, checklist.unit)
+        finding = _compare_options(listed, evidence, without_options.get(listed.knob))
         findings.append(finding)
-        if finding.clarity:
-            options[listed.knob] = KnobReading(
-                reference=_by_option(listed, wanted), generated=_by_option(listed, seen), score=finding.score
-            )
-    for described in checklist.described:
-        loss = max(0, described.fit - measurement.fits[described.question][described.answer])
-        findings.append(_compare_description(described, loss / checklist.unit, prompt))
+        generated = listed.by_option(chances_of(evidence))
+        options[listed.knob] = KnobReading(reference=listed.chances, generated=generated, score=finding.score)
+    for described, finding in in_words:
+        is_needed = described.phrase or described.knob not in options  # An open knob's options can speak alone.
+        if described.is_own_finding and is_needed:
+            findings.append(finding)
+    findings.append(Finding(LIKENESS, None, Verdict.WHOLE_PICTURE, whole))
 
-    axes = {}
-    for name in checklist.weights:
-        on_axis = [finding for finding in findings if finding.axis == name]
-        if on_axis:
-            axes[name] = _axis_report(on_axis)
-        else:
-            findings.append(Finding(name, None, Verdict.NO_ANSWER))
+    by_axis: dict[str, list[Finding]] = {name: [] for name in checklist.weights}
+    for finding in findings:
+        by_axis[finding.axis].append(finding)
+    axes = {name: _axis_report(on_axis) for name, on_axis in by_axis.items()}
     weights = [checklist.weights[name] * axis.clarity for name, axis in axes.items()]
-    if not any(weights):
-        raise JudgeError("The judge can read none of the axes in the reference. Check the picture and the axes.")
-    worst_first = sorted(findings, key=lambda finding: finding.score or 0)
+    worst_first = sorted(findings, key=lambda finding: finding.score)
     return Report(
         run_tag=run_tag,
         overall_score=round(overall([axis.score for axis in axes.values()], weights), DIGITS),
@@ -52,7 +61,7 @@ def score(checklist: Checklist, measurement: Measurement, prompt: str = "", run_
         fix_suggestions=[str(finding.suggestion) for finding in worst_first if finding.suggestion],
         prompt_used=prompt,
         options=options,
-        notes=[finding.note for finding in findings if finding.note],
+        notes=[finding.note for finding in findings if finding.note and checklist.weights[finding.axis]],
         findings=findings,
     )
 
@@ -66,46 +75,75 @@ def score_batch(checklist: Checklist, batch: Sequence[Measurement], prompt: str 
     return reports[best]
 
 
+def reference_report(checklist: Checklist, reading: Reading) -> Report:
+    """The reference against itself: what the judge sees in it, and which options it finds alike."""
+    report = score(checklist, reading.reference, run_tag="reference")
+    for listed in checklist.listed:
+        report.options[listed.knob].alike = _alike(listed, reading.blank)
+    return report
+
+
 def overall(scores: Sequence[float], weights: Sequence[float]) -> float:
     """One minus the root-mean-square shortfall, so that many right axes cannot hide a wrong one."""
     mean_square = fmean([(1 - score) ** 2 for score in scores], weights)
     return 1 - float(mean_square**0.5)
 
 
-def _compare_options(listed: OptionsMeasure, seen: OptionLogOdds) -> Finding:
-    axis, knob, wanted = listed.axis, listed.knob, listed.wanted
-    likeness = round(wanted.likeness(seen), DIGITS)
-    if wanted.is_flat:
-        return Finding(axis, knob, Verdict.UNREADABLE, likeness)
-    if wanted.nothing_fits:
-        return Finding(axis, knob, Verdict.NO_OPTION_FITS, likeness)
-    best = listed.options[wanted.evidence.argmax()]
-    drawn = "something else" if seen.nothing_fits else listed.options[seen.evidence.argmax()]
-    clarity = round(wanted.clarity, DIGITS)
+def _compare_options(listed: OptionsMeasure, evidence: Vector, in_words: Finding | None) -> Finding:
+    """As far as no option fits the reference, the options count for nothing, and the judge's own words decide."""
+    axis, knob, best = listed.axis, listed.knob, listed.best
+    profile = profile_of(evidence, listed.floor)
+    agreement = min(float(listed.profile @ profile), 1)
+    if in_words:
+        agreement = listed.fit * agreement + (1 - listed.fit) * in_words.score
+    agreement = round(agreement, DIGITS)
+    if in_words and listed.fit < 0.5:
+        return Finding(axis, knob, Verdict.NO_OPTION_FITS, agreement, reference=in_words.reference)
+    drawn = [*listed.options, "something else"][profile.argmax()]
     if drawn == best:
-        return Finding(axis, knob, Verdict.SAME, likeness, clarity, best, drawn)
-    return Finding(axis, knob, Verdict.DIFFERS, likeness, clarity, best, drawn, Suggestion(Action.SET, knob, best))
+        return Finding(axis, knob, Verdict.SAME, agreement, reference=best, generated=drawn)
+    suggestion = Suggestion(Action.SET, knob, best)
+    return Finding(axis, knob, Verdict.DIFFERS, agreement, reference=best, generated=drawn, suggestion=suggestion)
 
 
-def _compare_description(described: DescriptionMeasure, loss: float, prompt: str) -> Finding:
-    """The score is 1 where the model would describe the picture in the same words."""
+def _compare_description(
+    described: DescriptionMeasure, measurement: Measurement, unit: float, whole: float, prompt: str
+) -> Finding:
+    """The score is 1 where the model would describe the picture in the same words.
+
+    Where it has no words for the reference, the whole picture's likeness stands in. To leave the axis out instead
+    would score it as well as the others.
+    """
     axis, knob, phrase = described.axis, described.knob, described.phrase
-    likeness = round(1 / (1 + (loss / TOLERATED_GAP) ** 2), DIGITS)
+    if not phrase:
+        return Finding(axis, knob, Verdict.NO_ANSWER, whole, DESCRIPTION_CLARITY)
+    loss = max(0, described.fit - measurement.fits[described.question][described.answer]) / unit
+    agreement = round(1 / (1 + (loss / TOLERATED_GAP) ** 2), DIGITS)
     verdict = Verdict.SAME if loss <= TOLERATED_GAP else Verdict.DIFFERS
     is_usable = described.is_new and len(phrase.split()) <= MAX_PHRASE_WORDS and phrase not in prompt.lower()
     suggestion = None
     if is_usable and (knob or verdict == Verdict.DIFFERS):
         suggestion = Suggestion(Action.ADD, knob or axis, phrase)
-    return Finding(axis, knob, verdict, likeness, DESCRIPTION_CLARITY, phrase, suggestion=suggestion)
+    return Finding(axis, knob, verdict, agreement, DESCRIPTION_CLARITY, phrase, suggestion=suggestion)
 
 
 def _axis_report(findings: list[Finding]) -> AxisReport:
     clarities = [finding.clarity for finding in findings]
-    scores = [finding.score or 0 for finding in findings]
-    mean = fmean(scores, clarities) if any(clarities) else fmean(scores)
+    mean = fmean([finding.score for finding in findings], clarities)
     diffs = dict.fromkeys(finding.diff for finding in findings)
     return AxisReport(score=round(mean, DIGITS), diff="; ".join(diffs), clarity=max(clarities))
 
 
-def _by_option(listed: OptionsMeasure, log_odds: OptionLogOdds) -> dict[str, float]:
-    return dict(zip(listed.options, log_odds.probabilities.round(DIGITS).tolist(), strict=True))
+def _alike(listed: OptionsMeasure, blank: Measurement) -> list[tuple[str, str, float]]:
+    """All texts lie fairly close together. So a pair counts by how far it is from the list's usual cosine towards 1."""
+    vectors = [unpacked(blank.meanings[text]) for text in listed.captions]
+    cosines = {pair: float(vectors[pair[0]] @ vectors[pair[1]]) for pair in combinations(range(len(vectors)), 2)}
+    if not cosines:
+        return []
+    usual = min(float(np.median(list(cosines.values()))), 0.99)
+    pairs = []
+    for (first, second), cosine in cosines.items():
+        alike = min((cosine - usual) / (1 - usual), 1)
+        if alike >= LEAST_ALIKE:
+            pairs.append((listed.options[first], listed.options[second], round(alike, DIGITS)))
+    return pairs

@@ -23,6 +23,11 @@ def claim(subject: str, option: str) -> str:
     return f'Answer yes or no. Does this image show the {subject} "{option}"?'
 
 
+def caption(subject: str, option: str) -> str:
+    """For the embedding model, which reads `pixel art style` better than a sentence or the bare option."""
+    return f"{option} {subject}"
+
+
 def open_question(subject: str, question: str = "") -> str:
     question = question or f"What is the {subject} in this image?"
     return f"{question} Answer in a few words."

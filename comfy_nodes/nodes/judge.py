@@ -8,11 +8,11 @@ from pydantic import BaseModel, ValidationError
 from ..common.defaults import DEFAULT_MODEL
 from ..common.errors import JudgeError, first_problem
 from ..common.goal import Goal
-from ..common.measurement import Questions
+from ..common.measurement import Measurement, Questions
 from ..common.pictures import as_rgb
 from ..common.rubric import DEFAULT_AXES, Rubric
 from ..judge.checklist import Checklist
-from ..judge.judge import ModelJudge, read_reference
+from ..judge.judge import ModelJudge, complete, read_reference
 from ..judge.scoring import score_batch
 from . import folders
 from .memory import judge_on_device
@@ -76,7 +76,8 @@ class QwenVLImageJudge:
             goal = Goal(_pictures(reference_image[:1])[0], Rubric.parse(axes))
             judge = _open_judge(model)
             checks = Checklist.of(goal.rubric, read_reference(judge, goal))
-        measurements = [judge.measure(picture, checks.questions) for picture in _pictures(generated_image)]
+        nothing = Measurement(judge=judge.identity)
+        measurements = [complete(judge, picture, checks, nothing) for picture in _pictures(generated_image)]
         report = score_batch(checks, measurements, prompt, run_tag)
         report.write(folder)
         shown = {

@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from ..common.defaults import EMBEDDING_MODEL
 from ..judge.backends.loading import load_unverified
 from ..judge.judge import ModelJudge
+from . import folders
 
 WORKING_MEMORY = 1024**3
 
@@ -28,18 +30,16 @@ def _load(source: str) -> tuple[ModelJudge, Any]:
     from comfy.model_patcher import ModelPatcher
 
     device = model_management.get_torch_device()
-    model = load_unverified(source, device)
-    for module in model.network.modules():
+    loaded = load_unverified(source, folders.model_source(EMBEDDING_MODEL), device)
+    # The patcher sets `device`, which a transformers model does not allow, so it gets a plain holder.
+    holder = torch.nn.ModuleDict({f"network_{number}": network for number, network in enumerate(loaded.networks)})
+    for module in holder.modules():
         if isinstance(module, torch.nn.ModuleList):
             for layer in module:
                 layer.register_forward_pre_hook(lambda *_: model_management.throw_exception_if_processing_interrupted())
-    # The patcher sets `device`, which a transformers model does not allow, so it gets a plain holder.
-    holder = torch.nn.Module()
-    holder.network = model.network
     patcher = ModelPatcher(holder, load_device=device, offload_device=torch.device("cpu"))
     _claim_device(patcher)
-    model.verify()
-    return ModelJudge(model), patcher
+    return ModelJudge(loaded.verified()), patcher
 
 
 def _claim_device(patcher: Any) -> None:

@@ -19,6 +19,7 @@ from ..results import Summary, export
 from ..results.previews import thumbnail
 from ..search import Search, TrialRecord
 from ..space import SearchSpace
+from ..study.oddities import oddities
 from ..study.record import Record
 from ..study.revising import Judging, open_study, revise
 from ..study.runner import Runner
@@ -71,6 +72,7 @@ class Calibration:
         self._new_options: queue.SimpleQueue[tuple[str, list[str]]] = queue.SimpleQueue()
         self._growing = threading.Lock()
         self._study: Study | None = None
+        self._told: set[str] = set()
 
     def check(self) -> Checkup:
         """Try out everything that a run needs, but render and store nothing."""
@@ -87,7 +89,7 @@ class Calibration:
         store = self._store()
         equipment = self._equip()
         with store.opened():
-            self.space = self.space.model_copy(update={"name": store.family_of(self.space.name)})
+            self.space = self.space.with_keys(name=store.family_of(self.space.name))
             study = open_study(
                 store, self.space, equipment.identity, equipment.judging, equipment.workflow, self._reading
             )
@@ -99,6 +101,7 @@ class Calibration:
 
             def on_trial(trial: TrialRecord) -> None:
                 on_event(TrialFinished(trial))
+                self._tell_of_oddities(study)
                 if folder:  # Now, while a server renders, rather than all at once for the report.
                     thumbnail(study.pictures, trial.picture_id, folder)
 
@@ -173,6 +176,15 @@ class Calibration:
             target=self.limits.target,
             first_guess=record.revision.first_guess,
         )
+
+    def _tell_of_oddities(self, study: Study) -> None:
+        """Each once, and as soon as it shows, so that the user can stop paying for useless renders."""
+        with study.locked() as record:
+            found = oddities(record)
+        for remark in found:
+            if remark not in self._told:
+                self._told.add(remark)
+                log.warning("%s", remark)
 
     def _grow(self, study: Study, slot: RenderSlot, judging: Judging | None) -> bool:
         """Take in the options that were added since the last trial, and say whether there were any."""

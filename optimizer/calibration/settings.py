@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from PIL import Image
 
-from comfy_nodes.common.defaults import DEFAULT_TRIALS, MAX_SEED, RENDER_TIMEOUT_SECONDS
+from comfy_nodes.common.defaults import MAX_SEED, RENDER_TIMEOUT_SECONDS
 from comfy_nodes.common.errors import InputError
+from comfy_nodes.common.rubric import Match
 
 from ..search.search import check_strategy
 from ..space import SearchSpace
@@ -25,10 +26,11 @@ class Settings:
     checkpoint: str | None = None
     judge: str | None = None
     judge_where: Literal["graph", "local"] | None = None
+    match: Match | None = None
     seed: int | None = None
     render_timeout: float = RENDER_TIMEOUT_SECONDS
 
-    trials: int | None = DEFAULT_TRIALS
+    trials: int | None = None
     target: float | None = None
     patience: int | None = None
     timeout: float | None = None
@@ -43,13 +45,15 @@ class Settings:
 
     def __post_init__(self) -> None:
         check_strategy(self.sampler)
+        if self.match not in (None, *get_args(Match)):
+            raise InputError(f"match is {self.match!r}. Use all, style or subject.")
         if self.seed is not None and not 0 <= self.seed <= MAX_SEED:
             raise InputError(f"seed is {self.seed}. Give a number from 0 to {MAX_SEED}.")
 
     def applied_to(self, space: SearchSpace) -> SearchSpace:
         judge = _given(model=self.judge, where=self.judge_where)
-        keys = _given(name=self.study, workflow=self.workflow, seed=self.seed)
-        return space.model_copy(update=keys | {"judge": space.judge.model_copy(update=judge)})
+        keys = _given(name=self.study, workflow=self.workflow, seed=self.seed, match=self.match)
+        return space.with_keys(**keys, judge=space.judge.model_copy(update=judge))
 
     def limits(self, space: SearchSpace) -> Limits:
         limits = Limits(self.trials, self.target, self.patience, self.timeout)

@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from bridge.terminal import as_command, only_one
-from comfy_nodes.common.defaults import DEFAULT_SERVER, DEFAULT_TRIALS, MAX_SEED, RENDER_TIMEOUT_SECONDS
+from comfy_nodes.common.defaults import DEFAULT_SERVER, MAX_SEED, RENDER_TIMEOUT_SECONDS
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -23,6 +23,7 @@ Servers = Annotated[
 Checkpoint = Annotated[str | None, Option(help="Replace the workflow's checkpoint.")]
 Judge = Annotated[str | None, Option(metavar="MODEL", help="The judge model: a Hugging Face id or a folder.")]
 JudgeWhere = Annotated[Literal["graph", "local"] | None, Option(help="Judge in ComfyUI, or in this process.")]
+Match = Annotated[Literal["all", "style", "subject"] | None, Option(help="What the reference is meant for.")]
 Study = Annotated[str | None, Option(help="The study's name. Default: the space's.")]
 Storage = Annotated[str | None, Option(help="A sqlite:/// or postgresql:// URL. Default: studies/<name>/study.db.")]
 ArtifactDir = Annotated[Path | None, Option(help="The folder of pictures. Default: studies/<name>/artifacts.")]
@@ -33,13 +34,17 @@ AsJson = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
 def run(
     context: typer.Context,
     space: Space = None,
-    trials: Annotated[int, Option(help="Finished trials to end with, earlier runs included.")] = DEFAULT_TRIALS,
+    trials: Annotated[
+        int | None,
+        Option(help="Finished trials to end with, earlier runs included. Default: until nothing more is gained."),
+    ] = None,
     reference: Reference = None,
     workflow: Workflow = None,
     server: Servers = None,
     checkpoint: Checkpoint = None,
     judge: Judge = None,
     judge_where: JudgeWhere = None,
+    match: Match = None,
     seed: Annotated[int | None, Option(min=0, max=MAX_SEED, metavar="N", help="The render seed.")] = None,
     search_seed: Annotated[int, Option(help="The search's own seed.")] = 0,
     target: Annotated[float | None, Option(help="Stop searching at this score, such as 0.85.")] = None,
@@ -73,6 +78,7 @@ def run(
         checkpoint=checkpoint,
         judge=judge,
         judge_where=judge_where,
+        match=match,
         seed=seed,
         render_timeout=render_timeout,
         trials=trials,
@@ -121,6 +127,7 @@ def check(
     checkpoint: Checkpoint = None,
     judge: Judge = None,
     judge_where: JudgeWhere = None,
+    match: Match = None,
 ) -> None:
     """Validate everything, and render nothing."""
     from ..calibration import Calibration, Settings
@@ -134,6 +141,7 @@ def check(
         checkpoint=checkpoint,
         judge=judge,
         judge_where=judge_where,
+        match=match,
     )
     check_all(Calibration(SearchSpace.load(_needed(context, space)), settings))
 
@@ -145,6 +153,7 @@ def judge_files(
     space: Space = None,
     reference: Reference = None,
     judge: Judge = None,
+    match: Match = None,
     as_json: AsJson = False,
 ) -> None:
     """Score and rank pictures that you already have."""
@@ -152,7 +161,7 @@ def judge_files(
     from ..space import SearchSpace
     from .judge import judge_pictures
 
-    loaded = Settings(judge=judge).applied_to(SearchSpace.load(_needed(context, space)))
+    loaded = Settings(judge=judge, match=match).applied_to(SearchSpace.load(_needed(context, space)))
     judge_pictures(loaded, only_one("--reference", reference), pictures, as_json=as_json)
 
 

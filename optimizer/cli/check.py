@@ -28,10 +28,15 @@ def check_all(calibration: Calibration) -> None:
     for server, version in checkup.servers.items():
         _line("Server", f"{server}: ComfyUI {version} has every node and model")
     _line("Judge", f"{checkup.judge_model} works, and reads the reference as:")
-    for axis in checkup.reading.axes:
-        seen = [_seen(finding) for finding in checkup.reading.findings if finding.axis == axis]
+    findings = [finding for finding in checkup.reading.findings if finding.verdict != Verdict.WHOLE_PICTURE]
+    for axis in dict.fromkeys(finding.axis for finding in findings):
+        seen = [_seen(finding) for finding in findings if finding.axis == axis]
         _line("", f"{axis}: {'; '.join(dict.fromkeys(seen))}")
-    print("Ready. Nothing was rendered.")
+    unfit = [str(f.knob) for f in findings if f.verdict == Verdict.NO_OPTION_FITS and space.weight_of(f.axis)]
+    if unfit:
+        print(f"The space cannot describe its reference. Add a fitting option to {', '.join(unfit)} before you render.")
+    else:
+        print("Ready. Nothing was rendered.")
 
 
 def _sample_prompts(space: SearchSpace) -> list[str]:

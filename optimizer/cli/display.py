@@ -16,8 +16,8 @@ from bridge.terminal import printable, say
 from ..calibration.events import Event, Finished, Rescored, Started, TrialFinished
 from ..results import Summary
 from ..results.dashboard import plain_command
-from ..results.summary import describe
-from ..search import TrialRecord, best_of
+from ..results.summary import describe, in_words
+from ..search import Stage, TrialRecord, best_of
 
 BAR_WIDTH, DIFF_WIDTH = 20, 40
 
@@ -63,7 +63,7 @@ class Display:
         if is_best:
             self.best = trial
         self.bar.advance(self.task)
-        prompt = printable(" ".join(trial.candidate.prompt.split()))
+        prompt = printable(" ".join([*_numbers(trial), *trial.candidate.prompt.split()]))
         line = f"trial {trial.number:>3}  {trial.score:.2f}{'*' if is_best else ' '} {trial.stage:<10} {prompt}"
         if self.as_json:
             print(json.dumps({"event": "trial", **describe(trial)}), flush=True)
@@ -82,10 +82,14 @@ def print_summary(summary: Summary, folder: Path, *, as_json: bool) -> None:
     lines = ["", f"The study {summary.name} holds {_trials(len(summary.trials))}.{stopped}"]
     if best and best.report:
         title = "Your pick" if summary.is_picked else "Best picture"
-        lines += ["", f"{title}: {best.score:.2f} (trial {best.number}, seed {best.candidate.seed})"]
+        lines += [
+            "",
+            f"{title}: {best.score:.2f}, {in_words(best.score)} (trial {best.number}, seed {best.candidate.seed})",
+        ]
         lines += [f"  {best.candidate.prompt}"]
         lines += [f"  {address} = {value}" for address, value in best.candidate.inputs.items()]
         lines += ["", *(f"  {line}" for line in best.report.lines()[1:])]
+    lines += [f"  note: {remark}" for remark in summary.remarks]
     if reliable:
         lines += ["", f"Most reliable prompt: mean {reliable.mean:.2f}, spread {reliable.spread:.2f}, n = {reliable.n}"]
         lines += [f"  {reliable.best.candidate.prompt}"]
@@ -96,6 +100,14 @@ def print_summary(summary: Summary, folder: Path, *, as_json: bool) -> None:
         f"Dashboard: {plain_command(summary)}",
     ]
     print(printable("\n".join(lines)), flush=True)
+
+
+def _numbers(trial: TrialRecord) -> list[str]:
+    """What tells a trial from others with the same prompt. It goes first, since a long line is cut."""
+    values = [f"{address}={value}" for address, value in trial.candidate.inputs.items()]
+    if trial.stage in (Stage.SEED, Stage.CONFIRM):
+        values.append(f"seed={trial.candidate.seed}")
+    return [f"[{' '.join(values)}]"] if values else []
 
 
 def _trials(count: int) -> str:

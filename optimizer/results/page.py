@@ -13,7 +13,7 @@ from comfy_nodes.common.findings import Action
 from ..search import ranked
 from .effects import knob_effects
 from .previews import jpeg, thumbnail
-from .summary import Summary
+from .summary import Summary, in_words
 
 MAX_PICTURED = 400
 
@@ -25,6 +25,7 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters["score"] = "{:.2f}".format
+_TEMPLATES.filters["in_words"] = in_words
 _TEMPLATES.filters["jpeg_url"] = lambda data: f"data:image/jpeg;base64,{base64.b64encode(data).decode()}"
 
 
@@ -53,7 +54,7 @@ def _advice(summary: Summary) -> list[str]:
     best, space = summary.best, summary.space
     if not (best and best.report):
         return []
-    advice = list(best.report.notes)
+    advice = [*summary.remarks, *best.report.notes]
     for knob, phrases in best.candidate.added.items():
         advice.append(f"{knob}: the best prompt gained “{', '.join(phrases)}”. Consider listing it as an option.")
     for suggestion in best.report.suggestions:

@@ -6,10 +6,24 @@ from typing import Any
 from PIL import Image
 
 from bridge.workflow import Workflow
+from comfy_nodes.common.defaults import GOOD_SCORE
 
 from ..search import TrialRecord, best_of, confirm
+from ..study.oddities import oddities
 from ..study.study import Study
 from ..study.trial_attrs import proposal_attrs
+
+# What a score means, from the highest down. docs/judge.md has the pictures behind them.
+_MATCHES = (
+    (GOOD_SCORE, "a close match"),
+    (0.7, "a fair match, with visible differences"),
+    (0.5, "only a loose match"),
+    (0, "a poor match"),
+)
+
+
+def in_words(score: float) -> str:
+    return next(words for least, words in _MATCHES if score >= least)
 
 
 def describe(trial: TrialRecord) -> dict[str, Any]:
@@ -32,6 +46,7 @@ class Summary:
         with study.locked() as record:
             self.name, self.header, self.space = study.name, record.header, record.space
             self.trials, self.stop_reason = record.scored(), record.stop_reason
+            self.remarks = oddities(record)
             picked = [trial for trial in self.trials if trial.number == record.pick]
         self.storage, self.pictures = study.storage_name, study.pictures
         self.is_picked = bool(picked)

@@ -1,6 +1,6 @@
 """Render the best few prompts again on fresh seeds, since a good score may be the luck of one seed."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean, stdev
 
@@ -38,14 +38,28 @@ def owed(trials: Sequence[TrialRecord], seed: int, budget: int, avoid: Collectio
     return proposals
 
 
+def on_fresh_seeds(trials: Sequence[TrialRecord], seed: int) -> Iterator[Proposal]:
+    """The prompt with the best mean score, on one seed after another."""
+    by_key = _by_render_key(trials)
+    if by_key:
+        leader = max(by_key.values(), key=lambda repeats: fmean(trial.score for trial in repeats))
+        for step in range(1, len(trials) + 2):  # One of so many is sure to be untried.
+            yield Proposal(replace(leader[0].candidate, seed=(seed + step) % SEED_RANGE), Stage.SEED)
+
+
 def most_reliable(trials: Sequence[TrialRecord]) -> Reliability | None:
     """Of the prompts rendered on several seeds, the one with the best mean."""
-    by_key: dict[str, list[TrialRecord]] = {}
-    for trial in ranked(trials):
-        by_key.setdefault(trial.candidate.render_key, []).append(trial)
     found = []
-    for repeats in by_key.values():
+    for repeats in _by_render_key(trials).values():
         scores = [trial.score for trial in repeats]
         if len(scores) > 1:
             found.append(Reliability(repeats[0], fmean(scores), stdev(scores), len(scores)))
     return max(found, key=lambda reliability: reliability.mean, default=None)
+
+
+def _by_render_key(trials: Sequence[TrialRecord]) -> dict[str, list[TrialRecord]]:
+    """The scored trials that differ only in their seed, best first."""
+    by_key: dict[str, list[TrialRecord]] = {}
+    for trial in ranked(trials):
+        by_key.setdefault(trial.candidate.render_key, []).append(trial)
+    return by_key

@@ -6,7 +6,7 @@ from functools import cached_property
 from statistics import fmean
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from comfy_nodes.common.report import Report
 
@@ -20,6 +20,16 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
 UNSET = -1  # The choice of a trial that is older than the knob.
+ROWS_TO_TELL_THE_FORMULA = 5
+
+
+def combined(scores: ArrayLike, weights: ArrayLike, power: int) -> Floats:
+    """An overall score from those of its parts, which run along the first axis."""
+    shortfalls = 1 - np.asarray(scores)
+    shares = np.asarray(weights)
+    shares = shares.reshape(shares.shape + (1,) * (shortfalls.ndim - shares.ndim))
+    overall: Floats = 1 - ((shares * shortfalls**power).sum(0) / shares.sum(0)) ** (1 / power)
+    return overall
 
 
 @dataclass(frozen=True)
@@ -31,6 +41,8 @@ class Group:
     """One per finished trial; NaN where it is missing."""
     weight: float
     is_axis: bool = True
+    is_second_opinion: bool = False
+    """Some of the knobs have a score of their own too."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +67,11 @@ class Evidence:
         self._suggestions = Suggestions(space)
         self._rows: dict[int, _Row] = {}
         self._reading = [self._row({}, reading)] if reading else []
+        self.alike: dict[str, list[tuple[int, int, float]]] = {}
+        """By knob: the positions of two options, and how alike they are from 0 to 1."""
+        for knob, part in reading.options.items() if reading else ():
+            known = self.positions.get(knob, {})
+            self.alike[knob] = [(known[a], known[b], alike) for a, b, alike in part.alike if a in known and b in known]
 
     def table(self, trials: Sequence[TrialRecord]) -> "Table":
         done, running = [], []
@@ -103,6 +120,24 @@ class Table:
     def space(self) -> SearchSpace:
         return self.evidence.space
 
+    @property
+    def is_our_judge(self) -> bool:
+        return bool(self._reports and self._reports[0].report.findings)
+
+    @cached_property
+    def power(self) -> int:
+        """An overall score is 1 less this power mean of the axes' shortfalls: 2 for our judge, 1 for a plain mean."""
+        if self.is_our_judge:
+            return 2
+        misfit = {1: 0.0, 2: 0.0}
+        for row in self._rows[:ROWS_TO_TELL_THE_FORMULA]:
+            weights = list(map(self._weight, row.axis_scores))
+            for power in misfit:
+                if any(weights):
+                    derived = combined(list(row.axis_scores.values()), weights, power)
+                    misfit[power] += abs(float(derived) - row.report.overall_score)
+        return 2 if misfit[2] < misfit[1] / 2 else 1
+
     @cached_property
     def choices(self) -> dict[str, Indices]:
         """For each param, its position in each finished trial."""
@@ -123,7 +158,10 @@ class Table:
 
     @cached_property
     def groups(self) -> list[Group]:
-        """An axis speaks for its knobs. Knobs whose axis is never reported share what is left of the overall score."""
+        """An axis speaks for its knobs, and an axis without knobs for all of them.
+
+        Without such an axis, knobs whose own is never reported share what is left of the overall score.
+        """
         knobs_by_axis: dict[str, list[str]] = {}
         for knob in self.space.judged_knobs:
             knobs_by_axis.setdefault(self.space.axis_of(knob), []).append(knob)
@@ -136,8 +174,7 @@ class Table:
                 unscored += knobs
         knobless_axes = [axis for axis in self._clarity if axis not in knobs_by_axis]
         if knobless_axes:
-            scores = _mean_of_known([self._column(axis) for axis in knobless_axes])
-            groups.append(Group(unscored, scores, sum(map(self._weight, knobless_axes)), is_axis=False))
+            groups.append(self._whole_picture(knobless_axes, has_own_scores=bool(groups)))
         elif unscored or not groups:
             axes = dict.fromkeys(map(self.space.axis_of, unscored))
             weight = sum(map(self._weight, axes)) if axes else 1
@@ -164,6 +201,21 @@ class Table:
                 log_odds[knob] = np.log(chances + priors.UNLISTED_CHANCE / len(chances))
         return {knob: _softmax(odds) for knob, odds in log_odds.items()}
 
+    def neighbours_say(self, knob: str, scores: Floats) -> Floats:
+        """Per option, the log-odds of its being right that follow from the scores of options like it."""
+        log_odds = np.zeros(len(self.space.params[knob]))
+        pairs = self.evidence.alike.get(knob)
+        if not pairs:
+            return log_odds
+        known = np.isfinite(scores) & (self.choices[knob] != UNSET)
+        tries = np.bincount(self.choices[knob][known], minlength=len(log_odds))
+        surprise = np.bincount(self.choices[knob][known], scores[known] - priors.NEUTRAL_SCORE, len(log_odds))
+        for first, second, alike in pairs:
+            for tried, untried in ((first, second), (second, first)):
+                if tries[tried] and not tries[untried]:
+                    log_odds[untried] += priors.NEIGHBOUR_PULL * alike * surprise[tried] / tries[tried]
+        return log_odds
+
     def unpushed(self, knob: str) -> Floats:
         """Per trial, how far the knob's emphasis was below its highest: 0 to 1."""
         steps = len(self.space.knobs[knob].weights) - 1
@@ -187,11 +239,19 @@ class Table:
         return np.array([row.axis_scores.get(axis, np.nan) for row in self._rows])
 
     def _without_halo(self, axis: str) -> Floats:
-        is_our_judge = bool(self._reports[0].report.findings)
-        if is_our_judge or len(self._clarity) < priors.HALO_FROM_AXES:
+        if self.is_our_judge or len(self._clarity) < priors.HALO_FROM_AXES:
             return self._column(axis)
         means: Floats = np.array([row.mean_axis_score for row in self._rows])
         return (self._column(axis) - priors.HALO * means) / (1 - priors.HALO)
+
+    def _whole_picture(self, axes: list[str], *, has_own_scores: bool) -> Group:
+        weights = list(map(self._weight, axes))
+        columns = np.array([self._column(axis) for axis in axes]).reshape(len(axes), -1)
+        shares = np.array(weights)[:, None] * np.isfinite(columns)
+        with np.errstate(invalid="ignore"):  # A trial with none of these axes gets NaN.
+            scores = combined(np.nan_to_num(columns), shares, self.power)
+        knobs = list(self.space.judged_knobs) if any(weights) or not has_own_scores else []
+        return Group(knobs, scores, sum(weights), is_axis=False, is_second_opinion=has_own_scores and bool(knobs))
 
     def _split(self, axis: Group) -> list[Group]:
         """Our judge scores each knob of a shared axis by itself, and leaves out those that it cannot read."""
@@ -218,8 +278,3 @@ class Table:
 def _softmax(log_odds: Floats) -> Floats:
     odds: Floats = np.exp(log_odds - log_odds.max())
     return odds / float(odds.sum())
-
-
-def _mean_of_known(columns: list[Floats]) -> Floats:
-    known = np.isfinite(columns).sum(axis=0)
-    return np.where(known, np.nansum(columns, axis=0) / known.clip(1), np.nan)

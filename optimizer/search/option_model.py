@@ -3,6 +3,9 @@
 Of a knob's options, exactly one is right and the others are mostly poor. So a good score for one option is evidence
 against all the rest. Likeness lives on a grid, which makes the posterior of a knob with a score of its own exact.
 Knobs that share a score depend on each other, and are Gibbs-sampled on parallel chains.
+
+A score of the whole picture is a second opinion on knobs that have scores of their own. It has its own likeness for
+each option, but the same option is the right one: what the first scores say about that is its prior.
 """
 
 from collections.abc import Collection, Sequence
@@ -27,6 +30,7 @@ FEWEST_SWEEPS, MOST_SWEEPS, KEPT_SWEEPS = 6, 20, 4
 EXACT_SWEEPS = 3  # Where no score is shared, sweeps serve only to fit the judge's traits.
 FEWEST_CHAINS, CHAIN_CELLS, KNOBS_AT_FULL_EFFORT = 4, 5000, 20
 FIRST_TEMPERATURE = 3
+NEVER_QUITE_ZERO = 1e-6
 
 
 @dataclass
@@ -53,33 +57,47 @@ class Traits:
         return cls(int(noise.argmax()), float(trust @ TRUSTS))
 
 
-def infer(table: Table, groups: Sequence[Group], rng: np.random.Generator) -> dict[str, Array]:
-    """Each knob's likeness as (samples, options); within a group, a row is one joint draw.
+def infer(table: Table, groups: Sequence[Group], rng: np.random.Generator) -> list[dict[str, Array]]:
+    """For each group, its knobs' likeness as (samples, options). Within a group, a row is one joint draw."""
+    has_second_opinion = any(group.is_second_opinion for group in groups)
+    first_opinions = {}
+    for index, group in enumerate(groups):
+        if group.knobs and not group.is_second_opinion:
+            first_opinions[index] = {
+                name: _KnobPrior.from_judge(table, group, name, may_tie=has_second_opinion) for name in group.knobs
+            }
+    models = _fit(table, groups, first_opinions, rng)
 
-    Between sweeps, the judge's traits are fitted again to all knobs together.
-    """
-    shared_knobs = sum(len(group.knobs) for group in groups if len(group.knobs) > 1)
-    models: list[_OwnScore | _SharedScore] = []
-    for group in groups:
-        if len(group.knobs) == 1:
-            models.append(_OwnScore(table, group, rng))
-        elif group.knobs:
-            models.append(_SharedScore(table, group, rng, shared_knobs))
+    chances = {name: chance for model in models.values() for name, chance in model.chances.items()}
+    for index, group in enumerate(groups):
+        if group.is_second_opinion:
+            knob_priors = {name: _KnobPrior.from_scores(table, group, name, chances.get(name)) for name in group.knobs}
+            models |= _fit(table, groups, {index: knob_priors}, rng)
+    return [models[index].samples() if index in models else {} for index in range(len(groups))]
+
+
+def _fit(
+    table: Table, groups: Sequence[Group], knob_priors: dict[int, dict[str, "_KnobPrior"]], rng: np.random.Generator
+) -> dict[int, "_OwnScore | _SharedScore"]:
+    """The models of some groups. Between sweeps, the judge's traits are fitted again to all their knobs together."""
+    shared_knobs = sum(len(knobs) for knobs in knob_priors.values() if len(knobs) > 1)
+    models: dict[int, _OwnScore | _SharedScore] = {}
+    for index, knobs in knob_priors.items():
+        if len(knobs) == 1:
+            models[index] = _OwnScore(table, groups[index], knobs, rng)
+        else:
+            models[index] = _SharedScore(table, groups[index], knobs, rng, shared_knobs)
 
     sweeps = int(np.clip(KNOB_UPDATES // shared_knobs, FEWEST_SWEEPS, MOST_SWEEPS)) if shared_knobs else EXACT_SWEEPS
-    evidence: dict[_GroupModel, TraitEvidence] = {}
+    evidence: dict[int, TraitEvidence] = {}
     for sweep in range(sweeps):
         traits = Traits.fitted(evidence.values())
-        for model in models:
+        for index, model in models.items():
             if isinstance(model, _SharedScore):
-                evidence[model] = model.sweep(traits, _temperature(sweep, sweeps), keep=sweep >= sweeps - KEPT_SWEEPS)
+                evidence[index] = model.sweep(traits, _temperature(sweep, sweeps), keep=sweep >= sweeps - KEPT_SWEEPS)
             elif sweep in (0, sweeps // 2, sweeps - 1):  # It changes only with the traits, which move slowly.
-                evidence[model] = model.solve(traits)
-
-    samples: dict[str, Array] = {}
-    for model in models:
-        samples |= model.samples()
-    return samples
+                evidence[index] = model.solve(traits)
+    return models
 
 
 def _temperature(sweep: int, sweeps: int) -> float:
@@ -101,18 +119,47 @@ class _Weighed(NamedTuple):
     """(chains, options): each option's chance of being the right one."""
 
 
+@dataclass(frozen=True)
+class _KnobPrior:
+    """What is known of a knob's options before one score is heard."""
+
+    belief: Floats | None
+    """The chance of each being the one that the judge believes in."""
+    odds: Floats
+    """Of each being the right one, from anything other than the judge's belief."""
+    tie: Floats
+    """The chance that a wrong one scores as the right one does."""
+
+    @classmethod
+    def from_judge(cls, table: Table, group: Group, knob: str, *, may_tie: bool) -> Self:
+        belief, odds = table.beliefs.get(knob), np.exp(table.neighbours_say(knob, group.scores))
+        tie = np.full(len(odds), priors.TIE if may_tie else 0)
+        if belief is not None and len(belief) > 1:  # It takes two plausible options to tie.
+            runner_up = np.partition(belief, -2)[-2]
+            tie *= np.minimum(belief, runner_up) / belief.max()
+        return cls(belief, odds, tie)
+
+    @classmethod
+    def from_scores(cls, table: Table, group: Group, knob: str, chance: Floats | None) -> Self:
+        if chance is None:
+            return cls.from_judge(table, group, knob, may_tie=False)
+        return cls(None, chance + NEVER_QUITE_ZERO, np.zeros(len(chance)))
+
+
 class _KnobModel:
-    def __init__(self, choices: Array, size: int, belief: Floats | None) -> None:
-        self.choices, self.size = choices, size
-        self.tried = (choices == np.arange(size)[:, None]).astype(np.float32)  # (options, trials)
-        near_miss = np.full(size, min(priors.MOST_NEAR_MISSES, 1 / max(size - 1, 1)))
+    def __init__(self, choices: Array, prior: _KnobPrior) -> None:
+        self.choices, self.size = choices, len(prior.odds)
+        self.prior_odds = prior.odds.astype(np.float32)
+        self.tried = (choices == np.arange(self.size)[:, None]).astype(np.float32)  # (options, trials)
+        near_miss = np.full(self.size, min(priors.MOST_NEAR_MISSES, 1 / max(self.size - 1, 1)))
         self.belief = None
         """(2, options): each option's chance of being the right one, if the judge is right and if it is wrong."""
-        if belief is not None:
-            near_miss += priors.BELIEVED_NEAR_MISS * belief
-            if size > 1:
-                self.belief = np.stack([belief, (1 - belief) / (size - 1)])
-        self.wrong_prior = normalised(np.outer(1 - near_miss, POOR) + np.outer(near_miss, NEAR))  # (options, grid)
+        if prior.belief is not None:
+            near_miss += priors.BELIEVED_NEAR_MISS * prior.belief
+            if self.size > 1:
+                self.belief = np.stack([prior.belief, (1 - prior.belief) / (self.size - 1)])
+        missed = np.outer(1 - near_miss, POOR) + np.outer(near_miss, NEAR)
+        self.wrong_prior = normalised((1 - prior.tie)[:, None] * missed + np.outer(prior.tie, RIGHT))  # (options, grid)
 
     def weigh(self, log_likelihood: Array, traits: Traits, evidence: TraitEvidence) -> _Weighed:
         """Bayes' rule, from each trial's log-likelihood of each level: (chains, trials, grid). Adds to `evidence`."""
@@ -121,7 +168,7 @@ class _KnobModel:
         likelihood = np.exp(per_option - highest[..., None])
         if_right, if_wrong = likelihood * RIGHT, likelihood * self.wrong_prior
         # If one option is right, all others are wrong. Their terms cancel, which leaves each option's own ratio.
-        odds = (likelihood @ RIGHT) / grid_sum(if_wrong)
+        odds = self.prior_odds * (likelihood @ RIGHT) / grid_sum(if_wrong)
         if self.belief is None:
             return _Weighed(if_right, if_wrong, normalised(odds))
 
@@ -140,16 +187,19 @@ class _KnobModel:
 
 
 class _GroupModel:
-    def __init__(self, table: Table, group: Group, rng: np.random.Generator) -> None:
+    def __init__(
+        self, table: Table, group: Group, knob_priors: dict[str, _KnobPrior], rng: np.random.Generator
+    ) -> None:
         self.rng = rng
+        self.chances: dict[str, Floats] = {}
+        """By knob: each option's chance of being the right one."""
         usable = np.isfinite(group.scores)
         for name in group.knobs:
             usable &= table.choices[name] != UNSET
         self.knobs: dict[str, _KnobModel] = {}
         slips = []
-        for name in group.knobs:
-            size = len(table.space.params[name])
-            self.knobs[name] = _KnobModel(table.choices[name][usable], size, table.beliefs.get(name))
+        for name, prior in knob_priors.items():
+            self.knobs[name] = _KnobModel(table.choices[name][usable], prior)
             slips.append(priors.SLIP + priors.SLIP_WITHOUT_EMPHASIS * table.unpushed(name)[usable])
         self.log_likelihood = score_log_likelihood(group.scores[usable], slips, is_axis=group.is_axis)
 
@@ -162,8 +212,9 @@ class _OwnScore(_GroupModel):
 
     def solve(self, traits: Traits) -> TraitEvidence:
         evidence = TraitEvidence()
-        (knob,) = self.knobs.values()
+        ((name, knob),) = self.knobs.items()
         weighed = knob.weigh(self.log_likelihood[traits.noise][None], traits, evidence)
+        self.chances[name] = weighed.chance[0]
         is_right = weighed.chance[0, :, None]
         self.posterior = is_right * normalised(weighed.if_right[0]) + (1 - is_right) * normalised(weighed.if_wrong[0])
         evidence.noise += (self.log_likelihood * self.posterior[knob.choices]).sum((1, 2))
@@ -183,8 +234,15 @@ class _OwnScore(_GroupModel):
 class _SharedScore(_GroupModel):
     """Several knobs on one score. A chain holds one grid level for every option of every knob."""
 
-    def __init__(self, table: Table, group: Group, rng: np.random.Generator, shared_knobs: int) -> None:
-        super().__init__(table, group, rng)
+    def __init__(
+        self,
+        table: Table,
+        group: Group,
+        knob_priors: dict[str, _KnobPrior],
+        rng: np.random.Generator,
+        shared_knobs: int,
+    ) -> None:
+        super().__init__(table, group, knob_priors, rng)
         self.trials = np.arange(self.log_likelihood.shape[1])
         longest_list = max(knob.size for knob in self.knobs.values())
         cells = (len(self.trials) + 2 * longest_list) * max(1, shared_knobs / KNOBS_AT_FULL_EFFORT)
@@ -209,6 +267,7 @@ class _SharedScore(_GroupModel):
         for name, knob in self.knobs.items():
             others = self.total - self.levels[name][:, knob.choices]
             if_right, weights, chance = knob.weigh(windows[self.trials, others], traits, evidence)
+            self.chances[name] = chance.mean(0)
             right = draw(chance, self.rng)
             weights[self.chains, right] = if_right[self.chains, right]
             self.levels[name] = draw(weights, self.rng)

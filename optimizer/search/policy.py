@@ -1,6 +1,11 @@
-"""The default strategy: greedy steps on every axis at once, guided by the posterior; then TPE, screened by it."""
+"""The default strategy: greedy steps on every axis at once, guided by the posterior.
+
+Once no more gain is expected, TPE tries settings and the options that are still in doubt, and then come fresh seeds.
+No render goes to a prompt that is known to be worse.
+"""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -8,6 +13,7 @@ from comfy_nodes.common.report import Report
 
 from ..space import SearchSpace, emphasis_param
 from . import priors
+from .confirm import on_fresh_seeds
 from .evidence import Evidence
 from .likeness import Array
 from .plain import OptunaStrategy
@@ -15,7 +21,7 @@ from .posterior import Choice, Posterior
 from .setting_model import Name
 from .trials import Proposal, Stage, TrialRecord, on_seed
 
-TIE_BREAK = 1e-5
+TIE_BREAK, RANK_BONUS = 1e-5, 0.01
 JOINT_ROUNDS = 2  # Passes over the knobs that share a score, each choosing given the others.
 
 
@@ -31,9 +37,14 @@ class Guided:
         if not decision.is_settled(choice):
             for near in decision.around(choice):
                 yield decision.proposal(near, Stage.GREEDY)
-        for proposal in self.tpe.proposals(trials, rng):
-            for screened in decision.screen(proposal):
-                yield decision.proposal(screened, Stage.TPE)
+        open_values = decision.open_values()
+        if open_values:
+            for proposal in self.tpe.proposals(trials, rng):
+                for screened in decision.screen(proposal, open_values):
+                    yield decision.proposal(screened, Stage.TPE)
+        for near in decision.one_change_each(open_values):
+            yield decision.proposal(near, Stage.TPE)
+        yield from on_fresh_seeds(trials, self.evidence.space.seed)
 
 
 class _Decision:
@@ -47,6 +58,10 @@ class _Decision:
         self.tried = {trial.candidate.render_key for trial in earlier}
         # Ties between options are broken at random: the order of a list says nothing.
         self.tie_break = {knob: TIE_BREAK * rng.random(len(mean)) for knob, mean in posterior.mean.items()}
+        if self.table.is_our_judge:  # Far down its ranking the chances are too small to sample, but still in order.
+            for knob, belief in self.table.beliefs.items():
+                if knob in self.tie_break:
+                    self.tie_break[knob] += RANK_BONUS * np.log(belief / belief.max())
 
         self.promise: dict[Name, Array] = {}
         """Per value, what it could add to the overall score if things go well."""
@@ -76,28 +91,44 @@ class _Decision:
         gain = float((self.posterior.scores_of(choice) - self.best).clip(0).mean())
         for name, effect in self.posterior.settings.items():
             gain += max(0, effect.promise[choice[name]] - priors.LUCK / 2)
-        return gain < priors.NO_MORE_GAIN and len(self.table.done) >= priors.TRIALS_TO_SETTLE
+        least_trials = 1 if self.table.is_our_judge else priors.TRIALS_TO_SETTLE
+        return gain < priors.NO_MORE_GAIN and len(self.table.done) >= least_trials
 
-    def screen(self, proposal: Proposal) -> Iterator[Choice]:
-        """The best guess with those of TPE's changes that are not expected to hurt.
+    def open_values(self) -> dict[Name, list[int]]:
+        """The values, other than those of the best guess, that might yet turn out better."""
+        found: dict[Name, list[int]] = {}
+        for knob, samples in self.posterior.likeness.items():
+            chances = (samples > samples[:, [self._best_guess[knob]]]).mean(0)
+            if self.posterior.share[knob]:
+                found[knob] = np.flatnonzero(chances >= priors.IN_DOUBT).tolist()
+        for name, effect in self.posterior.settings.items():
+            found[name] = [
+                int(value) for value in np.flatnonzero(effect.promise >= 0) if value != self._best_guess[name]
+            ]
+        return {name: values for name, values in found.items() if values}
 
-        Failing that, with one change at a time, and then with ever more, the least harmful first.
-        """
-        base = self._with_settings(self._optimistic(0), explore=False)
-        proposed = self.table.evidence.encode(proposal.candidate.params)
-        changes: Choice = {}
-        loss = {}
-        for name, value in zip(self.space.params, proposed, strict=True):
-            if value != base[name]:
-                changes[name] = value
-                loss[name] = self.promise[name][base[name]] - self.promise[name][value]
-        order = sorted(loss, key=loss.__getitem__)
+    def screen(self, proposal: Proposal, open_values: dict[Name, list[int]]) -> Iterator[Choice]:
+        """The best guess with those of TPE's changes that are open: all of them, or else one at a time."""
+        proposed = zip(self.space.params, self.table.evidence.encode(proposal.candidate.params), strict=True)
+        changes: Choice = {name: value for name, value in proposed if value in open_values.get(name, ())}
+        yield self._best_guess | changes
+        for name, value in changes.items():
+            yield self._best_guess | {name: value}
 
-        yield base | {name: changes[name] for name in order if loss[name] <= 0}
-        for name in order:
-            yield base | {name: changes[name]}
-        for count in range(2, len(order) + 1):
-            yield base | {name: changes[name] for name in order[:count]}
+    def one_change_each(self, open_values: dict[Name, list[int]]) -> Iterator[Choice]:
+        """The best guess, then with each open value in turn, for those that TPE has not come upon."""
+        yield self._best_guess
+        changes = [(name, value) for name, values in open_values.items() for value in values]
+        for name, value in sorted(changes, key=self._loss):
+            yield self._best_guess | {name: value}
+
+    @cached_property
+    def _best_guess(self) -> Choice:
+        return self._with_settings(self._optimistic(0), explore=False)
+
+    def _loss(self, change: tuple[Name, int]) -> float:
+        name, value = change
+        return float(self.promise[name][self._best_guess[name]] - self.promise[name][value])
 
     def around(self, choice: Choice) -> Iterator[Choice]:
         """The choice, then every one that differs in one place, the most promising first."""

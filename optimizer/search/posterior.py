@@ -5,7 +5,7 @@ from statistics import NormalDist
 import numpy as np
 
 from . import option_model, priors, setting_model
-from .evidence import Table
+from .evidence import Table, combined
 from .likeness import Array
 from .scale import on_full_scale
 from .setting_model import Name
@@ -19,35 +19,44 @@ class Posterior:
         self.table = table
         # The settings' effects are taken out of the scores first, so that no option is blamed for them.
         self.settings, groups = setting_model.fit(table)
-        self.groups = on_full_scale(groups, table)
-        self.likeness = option_model.infer(table, self.groups, rng)
-        """By knob: (samples, options)."""
+        groups = on_full_scale(groups, table)
+        inferred = option_model.infer(table, groups, rng)
+        self.groups = [group for group in groups if group.knobs]
+        self._by_group = [samples for samples in inferred if samples]
+        self._weights = [group.weight for group in self.groups]
+        self._discount_running_trials()
+
+        self.share = dict.fromkeys(table.space.judged_knobs, 0.0)
+        """Each knob's part in the overall score."""
+        self.likeness: dict[str, Array] = {}
+        """By knob: (samples, options). Where a knob hears two scores, it is their weighted mean."""
+        for group, by_knob in zip(self.groups, self._by_group, strict=True):
+            share = group.weight / len(group.knobs)
+            for knob, samples in by_knob.items():
+                self.share[knob] += share
+                if knob in self.likeness:
+                    samples = self.likeness[knob] + share / self.share[knob] * (samples - self.likeness[knob])
+                self.likeness[knob] = samples
         self.mean = {knob: samples.mean(0) for knob, samples in self.likeness.items()}
         self.spread = {knob: samples.std(0) for knob, samples in self.likeness.items()}
-        self.share: dict[str, float] = {}
-        """Each knob's part in the overall score."""
-        for group in self.groups:
-            for knob in group.knobs:
-                self.share[knob] = group.weight / len(group.knobs)
-        self._all_shares = sum(self.share.values()) or 1
-        self._discount_running_trials()
 
     def best_so_far(self) -> float:
         """The highest score on the space's seed, in the terms of `scores_of`."""
-        totals = np.zeros(len(self.table.done))
-        for group in self.groups:
-            if group.knobs:
-                totals += group.weight * np.nan_to_num(group.scores.clip(0, 1))
+        if not any(self._weights):
+            return 0
+        parts = [np.nan_to_num(group.scores.clip(0, 1)) for group in self.groups]
         is_on_seed = [trial.candidate.seed == self.table.space.seed for trial in self.table.done]
-        return float(totals[is_on_seed].max(initial=0)) / self._all_shares
+        return float(combined(parts, self._weights, self.table.power)[is_on_seed].max(initial=0))
 
     def scores_of(self, choice: Choice) -> Array:
-        """Samples of a choice's overall score, taken as the weighted mean over the knobs that the judge reads."""
-        total = np.zeros(option_model.SAMPLES)
-        for knob, samples in self.likeness.items():
-            total += self.share[knob] * samples[:, choice[knob]]
-        total += sum(effect.gain[choice[name]] for name, effect in self.settings.items())
-        return total / self._all_shares
+        """Samples of a choice's overall score, by the judge's own formula."""
+        gain = sum(effect.gain[choice[name]] for name, effect in self.settings.items())
+        if not any(self._weights):
+            return np.full(option_model.SAMPLES, gain)
+        parts = []
+        for by_knob in self._by_group:
+            parts.append(np.mean([samples[:, choice[knob]] for knob, samples in by_knob.items()], axis=0))
+        return combined(parts, self._weights, self.table.power) + gain / sum(self._weights)
 
     def chance_of_reaching(self, aim: float, choice: Choice) -> float:
         scores = self.scores_of(choice)
@@ -59,9 +68,8 @@ class Posterior:
         names = self.table.space.params
         for trial in self.table.running:
             chosen = dict(zip(names, self.table.evidence.encode(trial.candidate.params), strict=True))
-            for group in self.groups:
-                for knob in group.knobs:
-                    option, settled = chosen[knob], priors.SETTLED_BY_A_RUNNING_TRIAL / len(group.knobs)
-                    samples = self.likeness[knob][:, option]
-                    samples += settled * (self.mean[knob][option] - samples)
-                    self.spread[knob][option] *= 1 - settled
+            for by_knob in self._by_group:
+                settled = priors.SETTLED_BY_A_RUNNING_TRIAL / len(by_knob)
+                for knob, every_option in by_knob.items():
+                    samples = every_option[:, chosen[knob]]
+                    samples += settled * (samples.mean() - samples)

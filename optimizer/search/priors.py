@@ -22,6 +22,11 @@ NEAR_MISS = Bump(1, 0.64, 0.08)
 POOR_OPTION = Bump(0.97, 0.2, 0.17)  # The rest of the mixture is flat, so that no score is impossible.
 MOST_NEAR_MISSES = 0.4  # A knob has about one near miss, but a wrong option is at most this likely to be it.
 BELIEVED_NEAR_MISS = 0.35  # The further chance for the option that the judge believes in, since it errs narrowly.
+# Where a score of the whole picture can tell them apart, a wrong option may look right on its own axis. This is the
+# chance of that, scaled down for options that the judge does not believe in.
+TIE = 0.35
+NEIGHBOUR_PULL = 4  # What an option's score says about one that is just like it: log-odds per unit of score,
+NEUTRAL_SCORE = 0.4  # from this score on up or down.
 
 # ---- How a generator treats a prompt
 
@@ -43,7 +48,7 @@ UNLISTED_CHANCE = 0.02  # Shared among all options, so that one to which it give
 CURVE = 0.2  # An axis is only right when all its knobs are, so its score bends this far below their mean.
 STRAY_SCORE = 1e-3  # The density of a score that nothing explains.
 # The share of an axis's score that comes from the picture's other axes, when one model rates them all in one answer.
-# Our own judge hides its questions from each other, so it is taken to have none.
+# Our own judge hides its questions from each other. Recorded readings show about 0.05 for it, which is ignored.
 HALO, HALO_FROM_AXES = 0.15, 3
 
 # ---- A judge that keeps to a narrow band
@@ -71,7 +76,8 @@ SAFER_OPTIMISMS = (0, 0.5, 1)  # The choices that compete with exploring.
 WORTH_A_RENDER = 0.25  # The chance of reaching the aim from which a safer choice is rendered instead,
 SAFER_BY = 1.2  # if it is also this many times the explorer's chance.
 NO_MORE_GAIN = 0.001  # The expected gain below which the options count as settled,
-TRIALS_TO_SETTLE = 3  # but not before this many trials.
+TRIALS_TO_SETTLE = 3  # but not before this many trials have shown the scale of a judge from elsewhere.
+IN_DOUBT = 0.1  # After that, an option is still rendered if it has this chance of beating the best guess.
 SETTLED_BY_A_RUNNING_TRIAL = 0.75  # The share of the doubt about its options that a render under way will remove.
 KNOBS_PER_NEW_OPTION = 3  # Settings are explored once at most one knob in this many gets a new option,
 TRIALS_BEFORE_SETTINGS = 12  # or after this many trials.

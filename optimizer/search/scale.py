@@ -11,10 +11,12 @@ from .evidence import Group, Table
 
 def on_full_scale(groups: list[Group], table: Table) -> list[Group]:
     """The groups, stretched only as far as the trials so far show that the judge's band is narrow."""
+    if table.is_our_judge:  # Its scale is known.
+        return groups
     scored = []
     for group in groups:
         known = group.scores[np.isfinite(group.scores)]
-        if group.knobs and len(known):
+        if group.knobs and len(known) and not group.is_second_opinion:
             scored.append(replace(group, scores=known))
     if not scored:
         return groups
@@ -43,7 +45,7 @@ def on_full_scale(groups: list[Group], table: Table) -> list[Group]:
 
 
 def _has_met_a_right_option(groups: list[Group], table: Table, fewest_knobs: int) -> bool:
-    knobs = [knob for group in groups for knob in group.knobs]
+    knobs = table.space.judged_knobs
     lists_tried = sum(len(np.unique(table.choices[knob])) / len(table.space.params[knob]) for knob in knobs)
     is_enough = lists_tried >= min(priors.LISTS_TO_MEET_A_RIGHT_OPTION, len(knobs))
     return is_enough and len(table.done) >= 2 * fewest_knobs

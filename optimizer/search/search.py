@@ -56,15 +56,17 @@ class Search:
 
     def propose(self, trials: Sequence[TrialRecord], avoid: Collection[str] = ()) -> Proposal | None:
         """The next render, or None when nothing is left. `avoid` holds the keys of renders that keep failing."""
-        taken = {trial.candidate.render_key for trial in on_seed(trials, self.space.seed)}.union(avoid)
+        taken = {(trial.candidate.render_key, trial.candidate.seed) for trial in trials}
         for proposal in itertools.chain(self._warm_starts(trials), self._by_strategy(trials), self._everything()):
-            if proposal.candidate.render_key not in taken and self.space.allows(proposal.candidate.prompt):
+            candidate = proposal.candidate
+            is_new = (candidate.render_key, candidate.seed) not in taken and candidate.render_key not in avoid
+            if is_new and self.space.allows(candidate.prompt):
                 return proposal
         return None
 
     def expects_no_gain_from(self, proposal: Proposal) -> bool:
-        """The default strategy turns to TPE only once its model sees nothing more to be had."""
-        return isinstance(self.strategy, Guided) and proposal.stage in (Stage.TPE, Stage.RANDOM)
+        """The default strategy turns to TPE and seeds only once its model sees nothing more to be had."""
+        return isinstance(self.strategy, Guided) and proposal.stage in (Stage.TPE, Stage.SEED)
 
     def _warm_starts(self, trials: Sequence[TrialRecord]) -> Iterator[Proposal]:
         current = on_seed(trials, self.space.seed)

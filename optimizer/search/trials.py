@@ -1,6 +1,6 @@
 """A trial as the search sees it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -15,6 +15,7 @@ class Stage(StrEnum):
     TPE = "tpe"
     GP = "gp"
     RANDOM = "random"
+    SEED = "seed"
     CONFIRM = "confirm"
 
 
@@ -50,3 +51,11 @@ def best_of(trials: Iterable[TrialRecord]) -> TrialRecord | None:
 def on_seed(trials: Iterable[TrialRecord], seed: int) -> list[TrialRecord]:
     """A score belongs to its seed. Trials on other seeds are evidence about the options, but settle nothing."""
     return [trial for trial in trials if trial.candidate.seed == seed]
+
+
+def since_seed_changed(trials: Sequence[TrialRecord], seed: int) -> Sequence[TrialRecord]:
+    """The trials after the last one that was searched on another seed."""
+    for index in reversed(range(len(trials))):
+        if trials[index].candidate.seed != seed and trials[index].stage not in (Stage.SEED, Stage.CONFIRM):
+            return trials[index + 1 :]
+    return trials

@@ -29,15 +29,15 @@ def check_names(space: SpaceDefinition) -> None:
         _check_name(("knobs", name), space.axis_of(name))
     for name in space.axes:
         _check_name(("axes", name), name)
-    addresses = [knob.input for knob in space.knobs.values()]
+    addresses = [address for knob in space.knobs.values() for address in knob.input]
     for name, knob in space.knobs.items():
-        if knob.input and ("." not in knob.input or addresses.count(knob.input) > 1):
+        if any("." not in address or addresses.count(address) > 1 for address in knob.input):
             raise Problem(("knobs", name, "input"), "write node.input, such as KSampler.cfg, and use it for one knob.")
         if knob.input and space.renderer == "sketch":
             raise Problem(("knobs", name, "input"), "the sketch renderer has no nodes. Remove this knob.")
     if len(space.axis_names) > MAX_KNOBS:
         raise Problem(("axes",), f"there are over {MAX_KNOBS} axes. Use fewer.")
-    if space.axis_names and not any(map(space.weight_of, space.axis_names)):
+    if space.axes and not any(map(space.weight_of, space.axis_names)):
         raise Problem(("axes",), "every weight is 0. Give one axis a weight.")
 
 

@@ -9,8 +9,9 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from comfy_nodes.common.defaults import MAX_SEED
-from comfy_nodes.common.rubric import Axis, KnobQuestion, Rubric
+from comfy_nodes.common.rubric import LIKENESS, Axis, KnobQuestion, Match, Rubric
 
+from .aspects import is_beside_the_point
 from .candidate import Value
 from .knobs import AxisSettings, JudgeSettings, Knob, Section, Texts, WiringSettings
 from .never import forbidden_word
@@ -40,6 +41,8 @@ class SpaceDefinition(Section):
     """The render seed, fixed while searching."""
     target: Annotated[float, Field(gt=0, le=1)] | None = None
     """Stop searching at this score."""
+    match: Match = "all"
+    """What the reference is meant for: everything, its look alone, or its content alone."""
     never: Texts = []
     """Words that may not enter a positive prompt, from any source: a list, text with commas, or `__name__`."""
     wildcards: Texts = []
@@ -67,7 +70,7 @@ class SpaceDefinition(Section):
     @cached_property
     def shape(self) -> dict[str, Any]:
         """All that decides which prompts the space makes and how they are scored."""
-        return self.model_dump(include={"template", "negative", "knobs", "axes", "never"})
+        return self.model_dump(include={"template", "negative", "knobs", "axes", "never", "match"})
 
     @cached_property
     def judged_knobs(self) -> dict[str, Knob]:
@@ -93,7 +96,11 @@ class SpaceDefinition(Section):
         return self.knobs[knob].axis or knob
 
     def weight_of(self, axis: str) -> float:
-        return self.axes[axis].weight if axis in self.axes else 1
+        if axis in self.axes:
+            return self.axes[axis].weight
+        if axis == LIKENESS and axis not in self.axis_names:
+            return self.rubric.weights[LIKENESS]
+        return 0 if is_beside_the_point(axis, self.match) else 1
 
     @cached_property
     def axis_names(self) -> list[str]:
@@ -101,10 +108,12 @@ class SpaceDefinition(Section):
 
     @cached_property
     def rubric(self) -> Rubric:
-        axes = {name: Axis(**self.axes.get(name, AxisSettings()).model_dump()) for name in self.axis_names}
+        axes = {}
+        for name in self.axis_names or Rubric.parse("").axes:
+            axes[name] = Axis(weight=self.weight_of(name), question=self.axes.get(name, AxisSettings()).question)
         for name, knob in self.judged_knobs.items():
             axes[self.axis_of(name)].knobs[name] = KnobQuestion(options=knob.options, open=knob.open)
-        return Rubric(axes=axes) if axes else Rubric.parse("")
+        return Rubric(axes=axes, match=self.match)
 
     def allows(self, text: str) -> bool:
         return not forbidden_word(text, self.never)

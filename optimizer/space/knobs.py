@@ -42,8 +42,8 @@ class Knob(Section):
     """The lowest and highest number to try, in place of options."""
     step: Annotated[FiniteFloat, Field(gt=0)] | None = None
     """The distance between the numbers of a range."""
-    input: str | None = None
-    """Set this node input, such as KSampler.cfg, instead of writing words."""
+    input: Texts = []
+    """Set this node input, such as KSampler.cfg, or each of several, instead of writing words."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -35,6 +35,12 @@ class SearchSpace(SpaceDefinition):
         """The same from a file's contents. Paths are relative to the working folder."""
         return loading.build(cls, Document("space", dict(data)), Path())
 
+    def with_keys(self, **keys: Any) -> Self:
+        """A copy with other values, which are not checked. Unlike `model_copy`, it keeps nothing that was derived."""
+        copy = self.model_construct(**{name: getattr(self, name) for name in type(self).model_fields} | keys)
+        copy._file = self._file
+        return copy
+
     def new_options(self, knob: str, options: Sequence[str]) -> list[str]:
         """Check options that are to join a knob, by the rules for those in a file."""
         if knob not in self.judged_knobs:
@@ -58,14 +64,14 @@ class SearchSpace(SpaceDefinition):
         """A knob that `params` leaves out says nothing."""
         extra = {name: list(phrases) for name, phrases in (added or {}).items() if phrases}
         knobs = {name: params[name] for name in self.knobs if name in params}
-        phrases, inputs = {}, {}
+        phrases: dict[str, str] = {}
+        inputs: dict[str, Value] = {}
         for name, value in knobs.items():
             text, weight = str(value), params.get(emphasis_param(name), 1)
             if text and weight != 1:
                 text = f"({text}:{weight:g})"
             phrases[name] = ", ".join(filter(None, [text, *extra.get(name, [])]))
-            if address := self.knobs[name].input:
-                inputs[address] = value
+            inputs |= dict.fromkeys(self.knobs[name].input, value)
         return Candidate(
             knobs=knobs,
             prompt=fill(self.template, phrases),

@@ -96,6 +96,8 @@ class Rendered(_Entry):
     number: int
     pictures: list[str] = []
     """The ids of the batch."""
+    digest: str = ""
+    """The same for identical pictures."""
     report: Report | None = None
     """Only where no measurement stands behind it: from an `evaluate` function, or from format 1."""
 

@@ -1,4 +1,4 @@
-"""Show a record as an Optuna study, for the dashboard and for scripts. Nothing is ever read back from it."""
+"""Show a record as an Optuna study, for the dashboard and for scripts."""
 
 import re
 from collections.abc import Mapping
@@ -32,7 +32,7 @@ _OUR_PICTURE = re.compile(r"render(_\d+)?\.png")
 def update(connection: Connection, study_id: int, record: Record) -> None:
     """Write what has changed since the last update, or everything after a revision or a renaming."""
     shown, formula = optuna_private.read_system_attrs(connection, study_id, [_SHOWN]).get(_SHOWN, (0, FORMULA))
-    if (shown, formula) == (record.length, FORMULA):
+    if (shown, formula) == (record.length, FORMULA) or record.is_outdated:
         return
     system_attrs: dict[str, Any] = {_SHOWN: (record.length, FORMULA)}
     if formula != FORMULA or record.rescored_at >= shown:

@@ -8,7 +8,7 @@ from comfy_nodes.common.defaults import DEFAULT_TRIALS
 from comfy_nodes.common.errors import InputError
 
 from ..search import Proposal, Search, Stage, TrialRecord, best_of, confirm
-from ..search.trials import on_seed
+from ..search.trials import since_seed_changed
 
 MAX_TRIALS = 100_000
 
@@ -57,7 +57,7 @@ def next_step(
     trials: Sequence[TrialRecord], search: Search, limits: Limits, avoid: Collection[str], *, sure: bool
 ) -> Proposal | Ending:
     """The next render, or why there is none. If `sure`, only one that no pending result could make needless."""
-    satisfied = _satisfied(on_seed(trials, search.space.seed), limits)
+    satisfied = _satisfied(since_seed_changed(trials, search.space.seed), limits)
     left = limits.budget - len(trials)
     if left <= 0:
         return satisfied or Ending.BUDGET

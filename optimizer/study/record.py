@@ -7,8 +7,10 @@ from typing import Any
 from bridge.server.stamps import Stamps
 from comfy_nodes.common.measurement import Measurement
 from comfy_nodes.common.report import Report
-from comfy_nodes.judge.checklist import Checklist, Reading
-from comfy_nodes.judge.scoring import score, score_batch
+from comfy_nodes.judge.checklist import Checklist
+from comfy_nodes.judge.judge import is_current
+from comfy_nodes.judge.reading import Reading
+from comfy_nodes.judge.scoring import reference_report, score_batch
 
 from ..search import TrialRecord
 from ..space import Candidate, SearchSpace
@@ -68,6 +70,8 @@ class Record:
         self.stop_reason = ""
         self.rescored_at = -1
         """The position of the last revision that gave the trials other params or scores."""
+        self.last_shown: dict[int, Report | None] = {}
+        """For an outdated study: each trial's scores as the release that ran it left them in the mirror."""
         self._measurements: dict[str, dict[str, Measurement]] = {}
         self._trial_of_picture: dict[str, StoredTrial] = {}
         self._checklist: Checklist | None = None
@@ -115,16 +119,21 @@ class Record:
         return Reading(self.measurement(self.header.references[0], judge), self.measurement(BLANK_PICTURE, judge))
 
     @property
+    def is_outdated(self) -> bool:
+        """Whether an earlier release measured the study, so that our formulas lack answers until it runs again."""
+        return bool(self.revision.judge and not is_current(self.revision.judge))
+
+    @property
     def checklist(self) -> Checklist | None:
-        """None where the study has no judge."""
-        if self.revision.judge and not self._checklist:
+        """None where the study has no judge, or an outdated one."""
+        if self.revision.judge and not (self._checklist or self.is_outdated):
             self._checklist = Checklist.of(self.space.rubric, self.reading(self.revision.judge))
         return self._checklist
 
     def reference_report(self) -> Report | None:
         """The reference against itself, which says what the judge sees in it."""
         if self.checklist and self.revision.judge:
-            return score(self.checklist, self.reading(self.revision.judge).reference, run_tag="reference")
+            return reference_report(self.checklist, self.reading(self.revision.judge))
         return self.revision.reading
 
     def trial(self, number: int) -> TrialRecord:
@@ -181,9 +190,11 @@ class Record:
             return None, None
         pictures, checklist, judge = stored.rendered.pictures, self.checklist, self.revision.judge
         first_picture = pictures[0] if pictures else None
+        if self.is_outdated:
+            return self.last_shown.get(stored.number), first_picture
         if not (checklist and judge):
             return stored.rendered.report, first_picture
-        answered = [picture for picture in pictures if not self.measurement(picture, judge).lacks(checklist.questions)]
+        answered = [picture for picture in pictures if not checklist.next_questions(self.measurement(picture, judge))]
         if not answered:
             return None, first_picture
         batch = [self.measurement(picture, judge) for picture in answered]

@@ -8,16 +8,16 @@ from typing import Any
 
 from bridge.workflow import Workflow
 from comfy_nodes.common.goal import Goal
-from comfy_nodes.common.measurement import Measurement
 from comfy_nodes.common.report import Report
-from comfy_nodes.judge.checklist import Reading
-from comfy_nodes.judge.judge import Judge, identify
+from comfy_nodes.judge.checklist import Checklist
+from comfy_nodes.judge.judge import Judge, identify, read_reference
+from comfy_nodes.judge.reading import Reading
 
 from ..space import SearchSpace
 from .carrying import carry_renders, first_guess
 from .entries import Entry, Opened, Revised, RunStarted
 from .identity import Lineage, StudyIdentity, find_lineage, grown, space_file
-from .measuring import measure_stored, read_goal, reading_entries
+from .measuring import measure_stored, reading_entries
 from .record import stored_form
 from .store import Store
 from .study import Study
@@ -71,7 +71,7 @@ def open_study(
             study.pictures.save(study.header.references[0], judging.goal.reference_png)
         carry_renders(lineage.relatives, study, has_judge=bool(judging))
         if judging and judge_identity and (checklist := study.record.checklist):
-            measure_stored(study, judging.judge, judge_identity, checklist.questions)
+            measure_stored(study, judging.judge, judge_identity, checklist)
         study.append(RunStarted(space_file=space_file(space)))
     return study
 
@@ -87,10 +87,10 @@ def revise(study: Study, space: SearchSpace, judging: Judging | None, **changes:
         return
     if judging and revision.judge:
         known = study.record.reading(revision.judge)
-        reading, checklist = read_goal(judging.judge, Goal(judging.goal.original, space.rubric), known)
+        reading = read_reference(judging.judge, Goal(judging.goal.original, space.rubric), known)
         if entries := reading_entries(study.header.references[0], reading, known):
             study.append(*entries)
-        measure_stored(study, judging.judge, revision.judge, checklist.questions)
+        measure_stored(study, judging.judge, revision.judge, Checklist.of(space.rubric, reading))
     study.append(revision.model_copy(update={"at": time.time()}))
 
 
@@ -98,8 +98,8 @@ def _first_reading(header: Opened, judging: Judging | None, identity: str | None
     """Before the study is created, so that a judge that does not work leaves no empty study behind."""
     if not (judging and identity):
         return []
-    known = nothing = Reading(Measurement(judge=identity), Measurement(judge=identity))
+    known = nothing = Reading.empty(identity)
     for relative in lineage.relatives:
         known = known.plus(relative.record.reading(identity))
-    reading, _ = read_goal(judging.judge, judging.goal, known)
+    reading = read_reference(judging.judge, judging.goal, known)
     return reading_entries(header.references[0], reading, nothing)

@@ -8,7 +8,8 @@ from typing import Protocol, TypeVar
 
 from bridge.renderers import Pending, Render
 from bridge.server.stamps import Stamps
-from comfy_nodes.common.errors import FilesChanged, JudgeError, ServerDown, SetupError, Stopped
+from comfy_nodes.common.errors import FilesChanged, JudgeError, RenderError, ServerDown, SetupError, Stopped
+from comfy_nodes.common.pictures import is_black
 from comfy_nodes.judge.judge import Judge, identify
 
 from ..search import TrialRecord
@@ -109,6 +110,11 @@ class SlotWorker:
                 pending.cancel()
             raise
         outcome = _caught(pending.wait) if isinstance(pending, Pending) else pending
+        if isinstance(outcome, Render) and outcome.pictures and all(map(is_black, outcome.pictures)):
+            outcome = RenderError(
+                f"{self.slot.name} drew a black picture. That comes from a VAE that overflows in fp16, "
+                "or from a safety filter. Run the workflow by itself to see."
+            )
         if isinstance(outcome, Render):
             self._keep(claim, outcome)
             return True
@@ -137,7 +143,7 @@ class SlotWorker:
         if trial.report or not (self.slot.judge and checklist and identity):
             return trial
         self.crew.announce()
-        measure_trial(self.study, number, self.slot.judge, identity, checklist.questions)
+        measure_trial(self.study, number, self.slot.judge, identity, checklist)
         with self.study.locked() as record:
             return record.trial(number)
 

@@ -17,6 +17,7 @@ from .entries import Entry, Opened, Picked, RunStarted
 from .locks import Locks
 from .pictures import Pictures
 from .record import Record
+from .trial_attrs import from_optuna
 
 
 class Study:
@@ -127,13 +128,16 @@ class StoredStudy(Study):
 
     def _catch_up(self) -> None:
         with self.database.transaction() as connection:
-            self._find(connection)
+            study_id = self._find(connection)
             try:
                 entries = log.read(connection, self.key, self._record.length)
             except ValidationError as error:
                 raise self.database.damaged(first_problem(error)) from None
         for entry in entries:
             self._record.apply(entry)
+        if self._record.is_outdated and not self._record.last_shown:
+            for trial in self.database.storage.get_all_trials(study_id, deepcopy=False):
+                self._record.last_shown[trial.number] = from_optuna(trial, self._record.space).report
 
     def _find(self, connection: Connection) -> int:
         """Optuna's id for the study, which changes when it is renamed."""

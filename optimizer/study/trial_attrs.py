@@ -40,7 +40,8 @@ def from_optuna(trial: FrozenTrial, space: SearchSpace) -> TrialRecord:
     candidate = replace(candidate, prompt=attrs.get("prompt", candidate.prompt))
     report = None
     if trial.value is not None:
-        axes = {key.removeprefix(SCORE): value for key, value in attrs.items() if key.startswith(SCORE)}
+        names = [key.removeprefix(SCORE) for key in attrs if key.startswith(SCORE)]
+        axes = {name: {"score": attrs[SCORE + name], "diff": attrs.get(DIFF + name)} for name in names}
         suggestions = attrs.get("fix_suggestions")
         report = Report.parse({"overall_score": trial.value, "axes": axes, "fix_suggestions": suggestions})
     return TrialRecord(candidate, attrs.get("stage", ""), trial.number, report)

@@ -5,6 +5,7 @@ before it has a score. Whoever finds a trial whose worker is gone takes it over 
 """
 
 import contextlib
+import hashlib
 import uuid
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
@@ -97,9 +98,9 @@ class TrialQueue:
             for picture_id, png in zip(pictures, render.pictures, strict=True):
                 self.study.pictures.save(picture_id, png)
             judge = record.revision.judge
-            entries: list[Entry] = [
-                Rendered(number=claim.number, pictures=pictures, report=None if judge else render.report)
-            ]
+            digest = hashlib.sha256(b"".join(render.pictures)).hexdigest()[:16] if pictures else ""
+            report = None if judge else render.report
+            entries: list[Entry] = [Rendered(number=claim.number, pictures=pictures, digest=digest, report=report)]
             for picture_id, measurement in zip(pictures, render.measurements, strict=False):
                 if measurement.judge == judge:
                     entries.append(Measured(picture=picture_id, measurement=measurement))

@@ -7,8 +7,8 @@ from comfy_nodes.common.findings import Action, Suggestion, Verdict
 from comfy_nodes.common.goal import Goal
 from comfy_nodes.common.report import Report
 from comfy_nodes.common.rubric import Axis, KnobQuestion, Rubric
-from comfy_nodes.judge.checklist import SHORTLIST
 from comfy_nodes.judge.judge import ModelJudge, assess
+from comfy_nodes.judge.reading import SHORTLIST
 from comfy_nodes.judge.wording import tidy
 from optimizer import SearchSpace
 from tests.support.project import KNOBS, LOOK

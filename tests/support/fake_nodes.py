@@ -13,7 +13,7 @@ from PIL.PngImagePlugin import PngInfo
 
 from comfy_nodes.nodes import NODE_CLASS_MAPPINGS, memory
 
-from .stand_ins import ReadingModel, paint
+from .stand_ins import StandIns, paint
 
 STAND_IN = "tests/stand-in"
 CHECKPOINTS = ["tiny.safetensors", "sd_xl_base_1.0.safetensors"]
@@ -109,9 +109,7 @@ def install_comfy_modules(folder, check_interrupt=lambda: None):
         comfy.model_management = types.SimpleNamespace(loaded=[], get_torch_device=lambda: torch.device("cpu"))
         comfy.model_management.load_models_gpu = lambda patchers, **_: comfy.model_management.loaded.extend(patchers)
         real = memory.load_unverified
-        memory.load_unverified = lambda name, device: (
-            ReadingModel(name) if name.startswith(STAND_IN) else real(name, device)
-        )
+        memory.load_unverified = lambda name, *rest: StandIns(name) if name.startswith(STAND_IN) else real(name, *rest)
     comfy.model_management.throw_exception_if_processing_interrupted = check_interrupt
     patcher = types.SimpleNamespace(ModelPatcher=lambda model, **_: types.SimpleNamespace(model=model))
     sys.modules.update({"folder_paths": paths, "comfy": comfy, "comfy.model_patcher": patcher})

@@ -1,11 +1,16 @@
 """A generator and a vision model that agree on a trick: the prompt's bytes are the picture's pixels."""
 
 import re
+import zlib
 from dataclasses import dataclass
 
+import numpy as np
 from PIL import Image
 
-SIDE = 24
+from comfy_nodes.judge.backends.base import PictureVectors, Witnesses
+from comfy_nodes.judge.judge import ModelJudge
+
+SIDE, WIDTH = 24, 768
 
 
 def paint(text):
@@ -22,13 +27,6 @@ class ReadingModel:
     def __init__(self, weights="stand-in", confidence=1.0):
         self.weights, self.confidence = weights, confidence
         self.asked = []  # For each look: the picture's text, and the options that it was asked about.
-        self.network = self
-
-    def modules(self):
-        return []
-
-    def verify(self):
-        pass
 
     def look(self, picture):
         return ReadingLook(self, text_in(picture))
@@ -52,3 +50,44 @@ class ReadingLook:
     def describe(self, questions):
         said = dict(re.findall(r"(\w+)=([^;]*);", self.text))
         return [next((words for name, words in said.items() if name in question), "") for question in questions]
+
+
+class WordCounter:
+    """An embedding in which a text, or a picture that spells it, is the sum of its words."""
+
+    weights = "word counter"
+
+    def __init__(self):
+        self.embedded = []
+
+    def embed_picture(self, picture):
+        vector = self._vector(text_in(picture))
+        return PictureVectors(vector, vector)
+
+    def embed_texts(self, texts):
+        """Mostly in a direction of their own, since a text and its picture have a cosine of only about 0.1."""
+        self.embedded += texts
+        vectors = np.array([0.08 * self._vector(text) for text in texts])
+        vectors[:, 0] = 1
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+    def _vector(self, text):
+        vector = np.zeros(WIDTH, np.float32)
+        for word in re.findall(r"\w+", text) or ["nothing"]:
+            vector[1 + zlib.crc32(word.encode()) % (WIDTH - 1)] = 1
+        return vector / np.linalg.norm(vector)
+
+
+@dataclass
+class StandIns:
+    """In place of `loading.Loaded`."""
+
+    name: str
+    networks = ()
+
+    def verified(self):
+        return Witnesses(ReadingModel(self.name), WordCounter())
+
+
+def stand_in_judge(vision=None):
+    return ModelJudge(Witnesses(vision or ReadingModel(), WordCounter()))

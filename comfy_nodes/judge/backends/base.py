@@ -1,8 +1,11 @@
-"""What the judge needs of a vision-language model. tests/judge/test_backends.py holds every back end to it."""
+"""What the judge needs of its two witnesses. tests/judge/test_backends.py holds every back end to it."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from pathlib import Path
+from typing import NamedTuple, Protocol
 
+import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 
@@ -26,3 +29,28 @@ class VisionModel(Protocol):
         """The same for the same weights on any machine, under any name."""
 
     def look(self, picture: Image.Image) -> Look: ...
+
+
+class PictureVectors(NamedTuple):
+    meaning: NDArray[np.float32]
+    """In the same space as texts."""
+    texture: NDArray[np.float32]
+    """Of strokes and colours, whatever they show."""
+
+
+class EmbeddingModel(Protocol):
+    """Puts pictures and texts that mean the same near each other. Every vector has unit length."""
+
+    @property
+    def weights(self) -> str: ...
+
+    def embed_picture(self, picture: Image.Image) -> PictureVectors: ...
+
+    def embed_texts(self, texts: Sequence[str]) -> NDArray[np.float32]: ...
+
+
+class Witnesses(NamedTuple):
+    vision: VisionModel
+    embedding: EmbeddingModel
+    cache_folder: Path | None = None
+    """Where the vectors of texts are kept."""

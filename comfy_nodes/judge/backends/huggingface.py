@@ -39,8 +39,7 @@ class TransformersModel:
         self._opening, closing = chat.split(_SLOT)
         self._closing = self._encode(closing, split_special_tokens=False)
         self._before_answer = "" if closing[-1:].isspace() else " "
-        self.yes_no = [self.answer_tokens(word)[0] for word in ("Yes", "No")]
-        self._lower_case = [self.answer_tokens(word)[0] for word in ("yes", "no")]
+        self.yes, self.no = self._spellings("yes"), self._spellings("no")
         _flatten_patch_embedding(network)
         if hasattr(processor.image_processor, "do_image_splitting"):  # transformers 4.57 ignores it as an argument.
             processor.image_processor.do_image_splitting = False
@@ -71,7 +70,7 @@ class TransformersModel:
     def verify(self) -> None:
         """Refuse a model that does not answer yes or no, and leave any fast pass that disagrees with the plain one."""
         logits = self.network.get_output_embeddings()(self.choose_pass()).float()
-        if logits.softmax(dim=0)[[*self.yes_no, *self._lower_case]].sum() < 0.5:
+        if logits.softmax(dim=0)[self.yes + self.no].sum() < 0.5:
             raise JudgeError(
                 f"The judge model answers {self.text((int(logits.argmax()),))!r} to a yes-or-no question. "
                 "Use Instruct weights, not Thinking or base ones."
@@ -102,6 +101,11 @@ class TransformersModel:
         self.make_pass = PlainPass
         return expected
 
+    def _spellings(self, word: str) -> list[int]:
+        """Every token that is this word, in any usual case, with or without a space. Models differ in their habits."""
+        texts = [space + case for space in ("", " ") for case in (word, word.title(), word.upper())]
+        return sorted({tokens[0] for tokens in map(self._encode, texts) if len(tokens) == 1})
+
     def _question_tokens(self, question: str) -> Tokens:
         return self._encode(question) + self._closing
 
@@ -128,9 +132,9 @@ class TransformersLook:
             return [], []
         after_claims, *within_answers = torch.split(self.runner.states(sequences), [len(claims), *map(len, answers)])
         head = model.network.get_output_embeddings()
-        # Two rows of the head instead of the vocabulary, in fp32: bf16 rounds logits to steps of 1/8.
-        yes, no = head.weight[model.yes_no].float()
-        log_odds: list[float] = (after_claims.float() @ (yes - no)).tolist()
+        # A few rows of the head instead of the vocabulary, in fp32: bf16 rounds logits to steps of 1/8.
+        yes, no = ((after_claims.float() @ head.weight[rows].float().T).logsumexp(1) for rows in (model.yes, model.no))
+        log_odds: list[float] = (yes - no).tolist()
         fits = [_fit(head(states).float(), answer) for states, answer in zip(within_answers, answers, strict=True)]
         if not all(map(math.isfinite, log_odds + fits)):
             raise JudgeError("The judge model gave NaN. Its weights are damaged or overflow on this device.")

@@ -1,0 +1,153 @@
+"""What the judge is asked about the reference, and what its answers say about each knob. No model is needed here.
+
+The questions come in rounds, since each depends on the last: the embedding ranks every option, the vision model is
+asked about the best of them, and then for its own words where none of them fits.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..common.measurement import Measurement, Questions
+from ..common.rubric import LIKENESS, Rubric
+from .evidence import ABSENT, BIAS_SHARE, EMBEDDING_SCALE, Vector, fit_of, trust_in, unit_of
+from .wording import caption, claim, open_question, topic
+
+CANDIDATES = 32  # The vision model reads at most this many of a knob's options, so 10,000 cost little more than 50.
+SHORTLIST = 12  # A render is compared on this many.
+
+# Asked of the grey picture to learn the model's unit. They are fixed, so that no option can move it.
+ANCHORS = [
+    *(claim("subject", option) for option in ("dog", "bicycle", "teapot")),
+    *(claim("color", option) for option in ("pink", "turquoise", "gold")),
+    *(claim("background", option) for option in ("forest", "kitchen", "city street")),
+]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The judge's answers about the reference, and about a grey picture, which show its bias."""
+
+    reference: Measurement
+    blank: Measurement
+
+    @classmethod
+    def empty(cls, judge: str) -> "Reading":
+        return cls(Measurement(judge=judge), Measurement(judge=judge))
+
+    def plus(self, more: "Reading") -> "Reading":
+        return Reading(self.reference.plus(more.reference), self.blank.plus(more.blank))
+
+    @property
+    def unit(self) -> float:
+        return unit_of(np.array([self.blank.log_odds[anchor] for anchor in ANCHORS]))
+
+
+class Round(NamedTuple):
+    reference: Questions
+    blank: Questions
+
+
+class OpenQuestion(NamedTuple):
+    axis: str
+    knob: str | None
+    text: str
+
+
+class KnobInReference:
+    """One knob as far as the reading goes. A property can be used once the round that it needs has been answered."""
+
+    def __init__(self, axis: str, knob: str, options: list[str], reading: Reading) -> None:
+        self.axis, self.knob, self.reading = axis, knob, reading
+        self.topic = topic(axis, knob)
+        self.may_be_absent = "" in options
+        self.captions = {option: caption(self.topic, option) for option in options if option}
+
+    @cached_property
+    def candidates(self) -> list[str]:
+        """After the first round."""
+        options = list(self.captions)
+        return [options[index] for index in _best(self._matches(options), CANDIDATES)]
+
+    @cached_property
+    def claims(self) -> list[str]:
+        return [claim(self.topic, option) for option in self.candidates]
+
+    @cached_property
+    def trust(self) -> float:
+        """After the second round, as are the rest."""
+        return trust_in(self._votes)
+
+    @cached_property
+    def shortlist(self) -> dict[str, float]:
+        """The likeliest options with their evidence. The empty option is never asked about, and always there."""
+        evidence = self.trust * self._votes + EMBEDDING_SCALE * self._matches(self.candidates)
+        likeliest = {self.candidates[index]: float(evidence[index]) for index in _best(evidence, SHORTLIST)}
+        return likeliest | {"": ABSENT} if self.may_be_absent else likeliest
+
+    @cached_property
+    def fit(self) -> float:
+        return 1 if self.may_be_absent else fit_of(np.array(list(self.shortlist.values())))
+
+    @cached_property
+    def _votes(self) -> Vector:
+        seen, blank = self.reading.reference.log_odds, self.reading.blank.log_odds
+        votes: Vector = np.array([seen[claim] - BIAS_SHARE * blank[claim] for claim in self.claims])
+        return votes / self.reading.unit
+
+    def _matches(self, options: list[str]) -> Vector:
+        seen, blank = self.reading.reference.matches, self.reading.blank.matches
+        return np.array([seen[text] - BIAS_SHARE * blank[text] for text in map(self.captions.__getitem__, options)])
+
+
+def knobs_in(rubric: Rubric, reading: Reading) -> list[KnobInReference]:
+    knobs = []
+    for name, axis in rubric.axes.items():
+        for knob, asked in axis.knobs.items():
+            if any(asked.options):
+                knobs.append(KnobInReference(name, knob, asked.options, reading))
+    return knobs
+
+
+def next_round(rubric: Rubric, reading: Reading) -> Round | None:
+    """What the reading lacks next, or None once it is whole."""
+    for wanted in _rounds(rubric, knobs_in(rubric, reading)):
+        missing = Round(reading.reference.lacks(wanted.reference), reading.blank.lacks(wanted.blank))
+        if any(missing):
+            return missing
+    return None
+
+
+def open_questions(rubric: Rubric, doubted: list[KnobInReference]) -> list[OpenQuestion]:
+    """For axes without options, for open knobs, and for those knobs on which perhaps no option fits."""
+    doubted_names = {knob.knob for knob in doubted}
+    questions = []
+    for name, axis in rubric.axes.items():
+        if axis.question or not (axis.knobs or name == LIKENESS):
+            questions.append(OpenQuestion(name, None, open_question(topic(name), axis.question)))
+        for knob, asked in axis.knobs.items():
+            if asked.open or knob in doubted_names or not any(asked.options):
+                questions.append(OpenQuestion(name, knob, open_question(topic(name, knob))))
+    return questions
+
+
+def _rounds(rubric: Rubric, knobs: list[KnobInReference]) -> Iterator[Round]:
+    captions = [text for knob in knobs for text in knob.captions.values()]
+    yield Round(Questions(matches=captions, features=True), Questions(matches=captions))
+
+    claims = [claim for knob in knobs for claim in knob.claims]
+    sure_to_be_asked = [question.text for question in open_questions(rubric, [])]
+    yield Round(Questions(claims=claims, open=sure_to_be_asked), Questions(claims=[*ANCHORS, *claims]))
+
+    doubted = [knob for knob in knobs if knob.fit < 1]
+    shortlisted = [knob.captions[option] for knob in knobs for option in knob.shortlist if option]
+    questions = [question.text for question in open_questions(rubric, doubted)]
+    yield Round(Questions(open=questions), Questions(meanings=shortlisted))
+
+
+def _best(values: Vector, count: int) -> list[int]:
+    """The positions of the highest values, in the order of the list."""
+    return sorted(np.argsort(-values, kind="stable")[:count].tolist())
