@@ -8,10 +8,12 @@ from statistics import median
 import torch
 
 from bridge.sketch import draw
+from comfy_nodes.common.defaults import EMBEDDING_MODEL
 from comfy_nodes.common.goal import Goal
 from comfy_nodes.common.pictures import shrink
+from comfy_nodes.judge.backends.base import Witnesses
 from comfy_nodes.judge.backends.huggingface import MAX_PIXELS
-from comfy_nodes.judge.backends.loading import best_dtype
+from comfy_nodes.judge.backends.loading import best_dtype, load_embedding_model
 from comfy_nodes.judge.judge import ModelJudge, assess
 from optimizer import SearchSpace
 from tests.support.qwen import SHAPES, random_qwen
@@ -55,11 +57,13 @@ if __name__ == "__main__":
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     with device:
         model = random_qwen(arguments.shape, dtype=best_dtype(device))
+    embedding = load_embedding_model(EMBEDDING_MODEL, device)
+    embedding.network.to(device)
     reference, *pictures = (draw("", seed).resize((1024, 1024)) for seed in range(4))
     ours = {}
     for name in arguments.spaces:
         rubric = SearchSpace.load(name).rubric
-        judge, goal = ModelJudge(model), Goal(reference, rubric)
+        judge, goal = ModelJudge(Witnesses(model, embedding)), Goal(reference, rubric)
         first = seconds(assess, judge, goal, [reference])
         ours[name] = median(seconds(assess, judge, goal, [picture]) for picture in pictures)
         print(
