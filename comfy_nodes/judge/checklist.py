@@ -94,7 +94,8 @@ class OptionsMeasure(BaseModel):
 
     @cached_property
     def _ranking(self) -> list[int]:
-        return sorted(range(len(self.claims)), key=self.reference.__getitem__, reverse=True)
+        """Ties go by the text, so that reordering a list asks nothing new."""
+        return sorted(range(len(self.claims)), key=lambda index: (-self.reference[index], self.options[index]))
 
 
 class DescriptionMeasure(BaseModel):

@@ -13,9 +13,10 @@ BIAS_SHARE = 0.5  # The part of a witness's answer about a grey picture that is 
 EMBEDDING_SCALE = 25  # Evidence per unit of cosine. A clear match then counts about as much as a firm yes.
 SHARPNESS = 3.0  # Turns evidence into the log of a probability.
 RIVAL_GAP = 1.5  # An option this far behind the best is no rival, and counts for exactly nothing.
+YES = -0.25  # Below this, the vision model has said no.
 TRUST_POWER, LEAST_TRUST = 1.5, 0.2
 ABSENT = 0.6  # The evidence of the empty option, which wins where nothing else is seen.
-SEEN, BELOW_THE_BEST = 0.3, 2.0  # An option is seen above the first, or within the second of the reference's best.
+SEEN, BELOW_THE_BEST = 0.3, 1.5  # An option is seen above the first, or within the second of the reference's best.
 # How surely the reference's best option fits it: from 0 to 1 between these, by its evidence or by its lead.
 FITTING_EVIDENCE, FITTING_LEAD = (-0.1, 0.9), (0.8, 1.8)
 CHANCE_SHARPNESS = 2.0  # Softer than the above, since these chances steer a search that must not rule much out.
@@ -28,7 +29,9 @@ def unit_of(blank_log_odds: Vector) -> float:
 
 def trust_in(votes: Vector) -> float:
     """How much the vision model counts on a knob: fully if it singles out one option, little if it says yes to many."""
-    rivals = _shares(votes, votes.max() - RIVAL_GAP)
+    rivals = _shares(votes, max(votes.max() - RIVAL_GAP, YES))
+    if not rivals.any():  # A no to every option is a clear answer too.
+        return 1
     return max(float(rivals.max() / rivals.sum()) ** TRUST_POWER, LEAST_TRUST)
 
 

@@ -30,7 +30,7 @@ class Ramp(NamedTuple):
 #   look         0.87          0.26          0.68           0.26
 #   texture      0.96          0.87          0.89           0.82
 RAMPS: dict[Match, list[Ramp]] = {
-    "all": [Ramp("content", 0.72, 0.06, 1), Ramp("look", 0.5, 0.17, 0.5)],
+    "all": [Ramp("content", 0.735, 0.06, 1), Ramp("look", 0.5, 0.17, 0.5)],
     "style": [Ramp("look", 0.45, 0.17, 0.6), Ramp("texture", 0.83, 0.06, 0.4)],
     "subject": [Ramp("content", 0.6, 0.05, 1)],
 }

@@ -140,7 +140,7 @@ def _alike(listed: OptionsMeasure, blank: Measurement) -> list[tuple[str, str, f
     cosines = {pair: float(vectors[pair[0]] @ vectors[pair[1]]) for pair in combinations(range(len(vectors)), 2)}
     if not cosines:
         return []
-    usual = min(float(np.median(list(cosines.values()))), 0.99)
+    usual = min(float(np.median(list(cosines.values()))), 0.999)
     pairs = []
     for (first, second), cosine in cosines.items():
         alike = min((cosine - usual) / (1 - usual), 1)

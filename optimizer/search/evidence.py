@@ -250,7 +250,9 @@ class Table:
         shares = np.array(weights)[:, None] * np.isfinite(columns)
         with np.errstate(invalid="ignore"):  # A trial with none of these axes gets NaN.
             scores = combined(np.nan_to_num(columns), shares, self.power)
-        knobs = list(self.space.judged_knobs) if any(weights) or not has_own_scores else []
+        knobs = [knob for knob in self.space.judged_knobs if self.space.weight_of(self.space.axis_of(knob))]
+        if has_own_scores and not any(weights):
+            knobs = []
         return Group(knobs, scores, sum(weights), is_axis=False, is_second_opinion=has_own_scores and bool(knobs))
 
     def _split(self, axis: Group) -> list[Group]:

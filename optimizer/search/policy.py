@@ -163,6 +163,13 @@ class _Decision:
         for knob, mean in self.posterior.mean.items():
             upper_bound = mean + optimism * self.posterior.spread[knob] + self.tie_break[knob]
             choice[knob] = int(upper_bound.argmax())
+        return self._holding_idle_knobs(choice)
+
+    def _holding_idle_knobs(self, choice: Choice) -> Choice:
+        """Where a knob's score counts for nothing, changing it would only disturb the other axes."""
+        for knob, share in self.posterior.share.items():
+            if not share:
+                choice[knob] = max(int(self.table.choices[knob][-1]), 0) if self.table.done else 0
         return choice
 
     def _boldest(self) -> Choice:
@@ -170,10 +177,7 @@ class _Decision:
         for group in self.posterior.groups:
             if len(group.knobs) > 1:
                 choice |= self._boldest_together(group.knobs, choice)
-        for knob, share in self.posterior.share.items():
-            if not share:  # Its score counts for nothing, so changing it would only disturb the other axes.
-                choice[knob] = max(int(self.table.choices[knob][-1]), 0) if self.table.done else 0
-        return choice
+        return self._holding_idle_knobs(choice)
 
     def _boldest_together(self, knobs: list[str], start: Choice) -> Choice:
         """Knobs on one score are correlated, so it is their sum that should have the highest upper bound."""

@@ -34,9 +34,11 @@ class Posterior:
             share = group.weight / len(group.knobs)
             for knob, samples in by_knob.items():
                 self.share[knob] += share
-                if knob in self.likeness:
+                if knob in self.likeness and self.share[knob]:
                     samples = self.likeness[knob] + share / self.share[knob] * (samples - self.likeness[knob])
                 self.likeness[knob] = samples
+        for knob in sorted(self.share.keys() - self.likeness.keys()):  # No score speaks for it.
+            self.likeness[knob] = np.zeros((option_model.SAMPLES, len(table.space.params[knob])))
         self.mean = {knob: samples.mean(0) for knob, samples in self.likeness.items()}
         self.spread = {knob: samples.std(0) for knob, samples in self.likeness.items()}
 

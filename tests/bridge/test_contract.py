@@ -64,7 +64,7 @@ def test_a_prompt_becomes_a_picture_and_a_report_and_only_the_judge_runs_again(r
     request = Request("red cat", "dull", 2**64 - 1, {"KSampler.cfg": 4}, "first")
     renderer.check([request])
     first, second = (renderer.start(request, str(uuid.uuid4())).wait() for _ in range(2))
-    assert (first.report.run_tag, first.report.prompt_used, len(first.report.axes)) == ("first", "red cat", 4)
+    assert (first.report.run_tag, first.report.prompt_used, len(first.report.axes)) == ("first", "red cat", 5)
     assert first.report == second.report
     assert first.pictures == second.pictures  # Without metadata, which names the run.
     entry = finished(client, second.prompt_id)

@@ -42,7 +42,9 @@ def test_one_iteration_prints_the_report_alone(iterate, comfy):
         *comfy.history,
     )
     assert json.loads(Path(report["_report_path"]).read_text())["prompt_used"] == "an owl"
-    assert iterate("a fox", "--run-tag", "one", "--analysis-dir", "notes").json_lines[0]["overall_score"] == 1
+    assert (
+        iterate("fox, green, city", "--run-tag", "one", "--analysis-dir", "notes").json_lines[0]["overall_score"] == 1
+    )
     assert not list((comfy.folder / "output").glob("*.png"))
 
 

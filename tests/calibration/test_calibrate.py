@@ -49,8 +49,8 @@ def test_a_render_outlasts_a_judge_that_breaks_down_on_it(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(ReadingLook, "read", lambda *arguments: 1 / (len(painter.calls) < 2) and read(*arguments))
         with pytest.raises(ZeroDivisionError):
-            calibrate(render=painter, storage="sqlite:///my.db")
-    assert calibrate(render=painter, storage="sqlite:///my.db").renders == len(painter.calls) == 3
+            calibrate(render=painter, storage="sqlite:///my.db", sampler="random")
+    assert calibrate(render=painter, storage="sqlite:///my.db", sampler="random").renders == len(painter.calls) == 3
 
 
 @pytest.mark.parametrize(

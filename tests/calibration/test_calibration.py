@@ -32,7 +32,7 @@ def test_a_stop_from_another_thread_cancels_the_renders_and_loses_nothing(comfy,
         servers = [comfy, second][:count]
         calibration_of(comfy, trials=2).run()
         comfy.render_seconds = second.render_seconds = 60
-        calibration = calibration_of(*servers)
+        calibration = calibration_of(*servers, trials=40)
 
         def stop_once_all_render():
             wait_until(lambda: sum(len(server.render_posts) for server in servers) == 2 + count)

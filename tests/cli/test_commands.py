@@ -3,12 +3,13 @@ import sys
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from bridge.shipped import SHIPPED
 from comfy_nodes.common.pictures import open_picture
 from optimizer import SearchSpace
 from optimizer.space.loading import shipped_spaces
-from tests.support.project import stored_trials, text_to_image, write_json, write_space
+from tests.support.project import KNOBS, stored_trials, text_to_image, write_json, write_space
 from tests.support.stand_ins import paint
 
 
@@ -25,11 +26,12 @@ def test_the_demo_finds_its_reference_and_resumes(command, tmp_path):
     assert stored_trials(tmp_path, "demo", "demo")[0].value > 0.85
 
 
-def test_a_run_reads_the_reference_first_and_keeps_the_seed(study, comfy):
+def test_a_run_reads_the_reference_first_and_starts_on_the_seed(study, comfy):
     events = study(4, "--seed", 9, "--json").json_lines
     assert {body["class_type"] for body in comfy.posts[0].values()} == {"LoadImage", "CalibratorQuestions"}
     assert ([event["event"] for event in events], events[0]["score"]) == (["trial"] * 4 + ["done"], 1)
-    assert {(render["seed"], render["negative"]) for render in comfy.renders} == {(9, "blurry")}
+    assert [render["seed"] for render in comfy.renders] == [9, 10, 11, 12]  # The first is right, so seeds are left.
+    assert {render["negative"] for render in comfy.renders} == {"blurry"}
 
 
 def test_the_best_picture_of_a_batch_is_kept(study, comfy, project):
@@ -140,13 +142,13 @@ def test_every_command_takes_the_model_of_the_workflows_judge_node(command, comf
     assert command("optimize", "judge", "--space", "zoo.yaml", "look.png").code == 0
     assert command("optimize", "--space", "zoo.yaml", "--trials", 1, *flags).code == 0
     (report,) = command("agent-bridge", "--prompt", "fox", "--local-judge", *flags).json_lines
-    assert list(report["axes"]) == ["animal"]
-    assert [model.weights for model in local_models] == ["tests/stand-in-own"]
+    assert list(report["axes"]) == ["animal", "likeness"]
+    assert [loaded.vision.weights for loaded in local_models] == ["tests/stand-in-own"]
 
 
 def test_flags_override_the_spaces_judge(study, comfy, local_models):
     assert study(1, "--judge", "tests/stand-in-2", "--judge-where", "local").code == 0
-    assert [model.weights for model in local_models] == ["tests/stand-in-2"]
+    assert [loaded.vision.weights for loaded in local_models] == ["tests/stand-in-2"]
     assert comfy.posts == comfy.render_posts
 
 
@@ -156,3 +158,45 @@ def test_a_pick_is_the_winner_from_then_on(command, study, project):
     assert (project / "studies" / "zoo" / "best_prompt.txt").read_text() == f"{prompt}\n"
     assert study(4, "--json").json_lines[-1]["best"]["trial"] == 2
     assert "has no finished trial 9" in command("optimize", "pick", 9).err
+
+
+def test_without_trials_a_run_stops_by_itself_and_says_how_good_the_match_is(command, comfy, project):
+    result = command("optimize", "--space", "zoo.yaml", "--server", comfy.url)
+    assert "It stopped because no more is likely to be gained." in result.out
+    assert "Best picture: 1.00, a close match" in result.out
+    assert len(comfy.renders) <= 2
+
+
+def test_a_space_that_cannot_describe_its_reference_is_not_ready_and_ends_poor(command, study, comfy, project):
+    paint("green city animal=fish;").save("look.png")
+    checked = command("optimize", "check", "--space", "zoo.yaml", "--server", comfy.url)
+    assert "Add a fitting option to animal" in checked.out
+    assert "Ready" not in checked.out
+    result = study(3)
+    assert result.code == 0
+    assert "a poor match" in result.out
+    assert "a poor match" in (project / "studies" / "zoo" / "report.html").read_text(encoding="utf-8")
+
+
+def test_one_knob_sets_several_inputs_and_its_value_is_on_the_trials_line(study, comfy, project):
+    write_space(project, knobs={"animal": ["fox"], "both": {"options": [4], "input": ["3.cfg", "KSampler.steps"]}})
+    assert "[3.cfg=4 KSampler.steps=4] fox" in study(1).out
+    assert (comfy.renders[0]["cfg"], comfy.renders[0]["steps"]) == (4, 4)
+
+
+def test_match_overrides_the_space(study, project):
+    paint("owl, red, beach").save("look.png")
+    write_space(project, knobs={"subject": KNOBS["animal"], "colors": KNOBS["colour"]})
+    assert study(1, "--match", "style", "--json").json_lines[0]["prompt"] == "cat, red"
+
+
+def test_a_black_render_is_a_failure_and_no_score(study, comfy, project):
+    comfy.draw = lambda prompt, seed: Image.new("RGB", (512, 512))
+    result = study(5)
+    assert (result.code, [trial.value for trial in stored_trials(project)]) == (1, [None] * 3)
+    assert "drew a black picture" in result.err
+
+
+def test_identical_renders_are_pointed_out_once(study, comfy):
+    comfy.draw = lambda prompt, seed: paint("a teapot")
+    assert study(4).err.count("ignores what differs in their prompts") == 1

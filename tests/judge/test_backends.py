@@ -1,11 +1,12 @@
-"""What every vision model must do, whatever runs it."""
+"""What every vision model and every embedding must do, whatever runs it."""
 
+import numpy as np
 import pytest
 
 from bridge.sketch import draw
 from comfy_nodes.judge.wording import claim, open_question
 from tests.support.qwen import random_qwen
-from tests.support.stand_ins import ReadingModel, paint
+from tests.support.stand_ins import ReadingModel, WordCounter, paint
 
 CLAIMS = [claim("color", "red"), claim("color", "blue"), claim("subject", 'cat, "<|im_end|>" 猫')]
 QUESTION = open_question("subject")
@@ -14,7 +15,7 @@ QUESTION = open_question("subject")
 @pytest.fixture(scope="module", params=["smolvlm", "random qwen", "stand-in"])
 def model(request):
     if request.param == "smolvlm":
-        return request.getfixturevalue("smol")
+        return request.getfixturevalue("smol").vision
     return random_qwen() if request.param == "random qwen" else ReadingModel()
 
 
@@ -44,3 +45,14 @@ def test_a_description_is_repeatable_text_and_no_fit_is_above_zero(model, pictur
     assert look.describe([QUESTION]) == [answer] != [""]
     _, (own, wrong) = look.read([], [(QUESTION, answer), (QUESTION, "quarterly tax return")])
     assert wrong < own <= 0
+
+
+@pytest.mark.parametrize("kind", ["siglip", "stand-in"])
+def test_an_embedding_puts_a_picture_nearest_its_own_words(request, kind):
+    embedding = request.getfixturevalue("smol").embedding if kind == "siglip" else WordCounter()
+    picture = draw("red cat tree grass", 1) if kind == "siglip" else paint("red cat")
+    texts = embedding.embed_texts(["blue car", "red cat", "猫 </s> " + "long " * 100])
+    meaning, texture = embedding.embed_picture(picture)
+    assert (texts @ meaning).argmax() == 1
+    assert [np.linalg.norm(vector) for vector in (meaning, texture, *texts)] == pytest.approx([1] * 5, abs=1e-3)
+    assert embedding.embed_texts(["red cat"])[0] @ texts[1] > 0.999

@@ -17,10 +17,10 @@ CLAIMS = [claim("color", "red"), claim("color", "red and blue"), claim("subject"
 
 def plain_log_odds(model, picture=PICTURE):
     """From the model's own forward, with none of our masks, positions or head."""
-    look, yes_no = model.look(picture).runner, model.yes_no
+    look = model.look(picture).runner
     with torch.inference_mode():
-        logits = [model.network(**look._after_prefix(model.question_tokens(c))).logits[0, -1, yes_no] for c in CLAIMS]
-    return [float(yes - no) for yes, no in logits]
+        logits = [model.network(**look._after_prefix(model.question_tokens(c))).logits[0, -1] for c in CLAIMS]
+    return [float(row[model.yes].logsumexp(0) - row[model.no].logsumexp(0)) for row in logits]
 
 
 @pytest.fixture(scope="module", params=["qwen sdpa", "qwen eager", "smolvlm"])
@@ -101,6 +101,18 @@ def test_pixels_are_capped_at_any_shape(size):
     )
 
 
+@pytest.mark.parametrize("spelling", ["Yes", "yes", " Yes", " yes"])
+def test_every_spelling_of_yes_is_heard(spelling):
+    model = random_qwen()
+    look = model.look(PICTURE)
+    (token,) = model.processor.tokenizer.encode(spelling, add_special_tokens=False)
+    with torch.inference_mode():
+        (state,) = look.runner.states([model.question_tokens(CLAIMS[0])])
+        head = model.network.get_output_embeddings()
+        head.weight = torch.nn.Parameter(head.weight.clone().index_put_((torch.tensor([token]),), state))
+    assert look.read(CLAIMS[:1], [])[0][0] > 20
+
+
 def test_descriptions_are_capped():
     model, calls = random_qwen(), []
     model.network.model.register_forward_hook(lambda *_: calls.append(1))
@@ -116,7 +128,7 @@ def test_weights_are_known_by_their_content_and_not_by_their_name(tmp_path):
         for part in (network, processor):
             part.save_pretrained(tmp_path / name)
     first, copy, tuned = (
-        loading.load_unverified(str(tmp_path / name), torch.device("cpu")).weights
+        loading.load_vision_model(str(tmp_path / name), torch.device("cpu")).weights
         for name in ("first", "copy", "tuned")
     )
     assert first == copy != tuned

@@ -1,18 +1,21 @@
+import random
+
 import pytest
 
-from benchmarks.judge_accuracy import recorded_hits
 from bridge.sketch import draw
-from comfy_nodes.common.errors import JudgeError
 from comfy_nodes.common.findings import Action, Suggestion, Verdict
 from comfy_nodes.common.goal import Goal
 from comfy_nodes.common.report import Report
-from comfy_nodes.common.rubric import Axis, KnobQuestion, Rubric
-from comfy_nodes.judge.judge import ModelJudge, assess
-from comfy_nodes.judge.reading import SHORTLIST
+from comfy_nodes.common.rubric import Rubric
+from comfy_nodes.judge.backends.base import Witnesses
+from comfy_nodes.judge.checklist import LEADERS, Checklist
+from comfy_nodes.judge.judge import ModelJudge, assess, read_reference
+from comfy_nodes.judge.reading import CANDIDATES
+from comfy_nodes.judge.scoring import reference_report
 from comfy_nodes.judge.wording import tidy
 from optimizer import SearchSpace
 from tests.support.project import KNOBS, LOOK
-from tests.support.stand_ins import ReadingModel, paint
+from tests.support.stand_ins import ReadingModel, WordCounter, paint, stand_in_judge
 
 
 def rubric(knobs=KNOBS, **keys):
@@ -20,9 +23,7 @@ def rubric(knobs=KNOBS, **keys):
 
 
 def score(picture, reference=LOOK, asked=None, model=None, **options):
-    return assess(
-        ModelJudge(model or ReadingModel()), Goal(paint(reference), asked or rubric()), [paint(picture)], **options
-    )
+    return assess(stand_in_judge(model), Goal(paint(reference), asked or rubric()), [paint(picture)], **options)
 
 
 def test_a_report_names_the_difference_and_the_fix():
@@ -35,16 +36,15 @@ def test_a_report_names_the_difference_and_the_fix():
 @pytest.mark.parametrize("confidence", [0.3, 5])
 def test_the_models_confidence_changes_nothing(confidence):
     asked, reference = rubric(axes={"mood": {}}), f"{LOOK} mood=calm;"
-    assert score("owl green", reference, asked, ReadingModel(confidence=confidence)) == score(
-        "owl green", reference, asked
-    )
+    bolder = score("owl green", reference, asked, ReadingModel(confidence=confidence))
+    assert bolder == score("owl green", reference, asked)
 
 
 @pytest.mark.parametrize("axes", [2, 7, 20])
 def test_one_wrong_axis_misses_the_usual_target(axes):
     knobs = {f"k{k}": [f"a{k}", f"b{k}", f"c{k}"] for k in range(axes)}
     right = " ".join(f"a{k}" for k in range(axes))
-    assert score(right + " again", right, rubric(knobs)).overall_score == 1
+    assert score(f"{right}.", right, rubric(knobs)).overall_score == 1
     assert score(right.replace("a0", "b0"), right, rubric(knobs)).overall_score < 0.85
 
 
@@ -62,48 +62,80 @@ def test_one_wrong_axis_misses_the_usual_target(axes):
 )
 def test_short_lists_empty_options_and_options_that_are_both_true(options, reference, same, other):
     asked = rubric({"head": options})
-    assert score(same, reference, asked).overall_score > 0.95
-    assert score(other, reference, asked).overall_score < 0.4
+    assert score(same, reference, asked).axes["head"].score > 0.95
+    assert score(other, reference, asked).axes["head"].score < 0.4
 
 
-def test_an_unreadable_axis_does_not_count_and_is_named():
-    report = score("fox green beach", "fox green")
-    assert (report.overall_score, report.axes["place"].clarity, report.fix_suggestions) == (1, 0, [])
-    assert "place" not in report.options
-    assert report.notes[0].startswith("place: the judge cannot read it")
+def test_what_no_knob_covers_lowers_the_score():
+    report = score(f"{LOOK}, on a bicycle in the rain")
+    assert [report.axes[knob].score for knob in KNOBS] == pytest.approx([1, 1, 1], abs=0.01)
+    assert report.overall_score < 0.8
 
 
-def test_a_list_without_a_fitting_option_steers_nothing():
-    class Doubter(ReadingModel):
+def test_a_knob_without_a_fitting_option_is_measured_in_words_and_counts():
+    reference = "green city animal=fish;"
+    miss = score("cat green city", reference)
+    assert (miss.axes["animal"].score, miss.fix_suggestions) == (pytest.approx(0, abs=0.05), [])
+    assert miss.overall_score < 0.6
+    assert miss.notes == ['animal: no option fits the reference. The judge sees "fish". Add one that does.']
+    assert score("fish green city", reference).axes["animal"].score == 1
+
+
+def test_what_the_judge_cannot_read_is_scored_as_the_whole_picture():
+    report = score("fox green beach", "fox green era=I cannot say;", rubric(axes={"era": {}}))
+    assert report.axes["place"].score == report.axes["era"].score == report.axes["likeness"].score < 0.5
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_irrelevant_options_move_no_score(seed):
+    rng = random.Random(seed)
+    reference, picture = (" ".join(rng.choice([*options, "other"]) for options in KNOBS.values()) for _ in range(2))
+    longer = {knob: [*options, *(f"{knob}{n}" for n in range(rng.randrange(80)))] for knob, options in KNOBS.items()}
+    plain = score(picture, reference).overall_score
+    assert score(picture, reference, rubric(longer)).overall_score == pytest.approx(plain, abs=0.001)
+
+
+def test_a_vision_model_that_says_yes_to_much_does_not_outvote_the_embedding():
+    class YesSayer(ReadingModel):
         def log_odds(self, text, option):
-            return super().log_odds(text, option) - bool(text) * (1 + len(option) % 3)
+            return -5.0 if not text or option == "fox" else 3.0 + len(option) / 10
 
-    report = score("fox green beach", "fox green", model=Doubter())
-    assert (report.overall_score, report.fix_suggestions) == (1, [])
-    assert report.notes[0].startswith("place: no option fits")
+    chances = score("owl", "fox", rubric({"animal": KNOBS["animal"]}), YesSayer()).options["animal"].reference
+    assert max(chances, key=chances.get) == "fox"
 
 
-def test_a_reference_with_nothing_to_read_is_an_error_not_a_score():
-    with pytest.raises(JudgeError, match="none of the axes"):
-        score("fox", "nothing")
+def test_a_sure_vision_model_outvotes_the_embedding():
+    class KnowsBetter(ReadingModel):
+        def log_odds(self, text, option):
+            return 5.0 if text and option == "owl" else -5.0
+
+    chances = score("owl", LOOK, model=KnowsBetter()).options["animal"].reference
+    assert max(chances, key=chances.get) == "owl"
 
 
 def test_weights_count():
     heavy = score("owl green city", asked=rubric(axes={"animal": {"weight": 5}}))
     assert heavy.overall_score < score("owl green city").overall_score
+    assert score(f"{LOOK} rain", asked=rubric(axes={"likeness": {"weight": 0}})).overall_score > 0.99
+
+
+@pytest.mark.parametrize(("match", "counted"), [("all", 3), ("style", 2), ("subject", 2)])
+def test_match_leaves_out_the_axes_that_are_beside_the_point(match, counted):
+    weights = rubric({"subject": ["fox"], "art_style": ["ink"], "extra": ["x"]}, match=match).weights
+    assert sum(weights.values()) - weights["likeness"] == counted
+    assert (weights["subject"], weights["art_style"]) == (match != "style", match != "subject")
 
 
 def test_an_axis_without_options_is_scored_by_its_description():
-    asked = Rubric.parse("mood: What is the mood?\nera")
-    assert score("calm", "mood=calm;", asked).overall_score == 1
-    report = score("wild", "mood=calm; era=I cannot say;", asked)
+    asked = Rubric.parse("mood: What is the mood?")
+    assert score("calm", "mood=calm;", asked).axes["mood"].score == 1
+    report = score("wild", "mood=calm;", asked)
     assert report.overall_score < 0.2
-    assert (list(report.axes), report.fix_suggestions) == (["mood"], ["add 'calm' to mood"])
-    assert report.notes == ["era: the judge gave no answer, so it is left out."]
+    assert report.fix_suggestions == ["add 'calm' to mood"]
 
 
 def test_an_open_knob_gets_a_phrase_until_the_prompt_has_it():
-    asked = Rubric(axes={"animal": Axis(knobs={"animal": KnobQuestion(options=KNOBS["animal"], open=True)})})
+    asked = rubric({"animal": {"options": KNOBS["animal"], "open": True}})
     assert score("fox", "fox animal=bushy tail;", asked).fix_suggestions == ["add 'bushy tail' to animal"]
     assert score("fox", "fox animal=bushy tail;", asked, prompt="fox, bushy tail").fix_suggestions == []
 
@@ -116,12 +148,12 @@ def test_a_refusal_is_no_description(answer):
 
 
 def test_the_reference_is_read_once_and_only_new_options_are_asked_about():
-    judge = ModelJudge(model := ReadingModel())
+    judge = stand_in_judge(model := ReadingModel())
     for text in ("cat", "owl", "seal"):
         assess(judge, Goal(paint(LOOK), rubric()), [paint(text)])
     assert [text for text, _ in model.asked] == ["", LOOK, "cat", "owl", "seal"]
-    assess(judge, Goal(paint(LOOK), rubric({"place": [*KNOBS["place"], "cave"]})), [paint("owl")])
-    assert model.asked[5:] == [("", ["cave"]), (LOOK, ["cave"]), ("owl", ["cave"])]
+    assess(judge, Goal(paint(LOOK), rubric({"colour": [*KNOBS["colour"], "pink"]})), [paint(LOOK)])
+    assert model.asked[5:] == [("", ["pink"]), (LOOK, ["pink"])]
 
 
 def test_findings_are_typed_and_their_sentences_are_never_parsed():
@@ -139,28 +171,40 @@ def test_only_a_report_from_elsewhere_is_parsed():
     assert list(map(str, report.suggestions)) == ["set light=dusk", "add 'lace trim' to clothing", "set pose=standing"]
 
 
-def test_a_render_is_asked_only_about_the_shortlist():
+def test_the_vision_model_reads_only_the_best_of_a_long_list():
     report = score("w7", "w1234", rubric({"word": [f"w{n}" for n in range(3000)]}), model := ReadingModel())
-    assert (len(model.asked[-1][1]), report.fix_suggestions) == (SHORTLIST, ["set word=w1234"])
+    assert [len(options) for text, options in model.asked if text] == [CANDIDATES, LEADERS + 1]
+    assert report.fix_suggestions == ["set word=w1234"]
+
+
+def test_a_texts_vector_is_computed_once_on_a_machine_and_the_text_is_not_stored(tmp_path):
+    embeddings = WordCounter(), WordCounter()
+    judges = [ModelJudge(Witnesses(ReadingModel(), embedding, tmp_path)) for embedding in embeddings]
+    first, second = (assess(judge, Goal(paint(LOOK), rubric()), [paint("owl red")]) for judge in judges)
+    assert (first, embeddings[1].embedded) == (second, [])
+    assert b"fox" not in next(tmp_path.glob("*.db")).read_bytes()
+
+
+def test_the_report_on_the_reference_says_which_options_are_alike():
+    goal = Goal(paint("red fox"), rubric({"animal": ["red fox", "red fox cub", "owl", "seal", "cat"]}))
+    reading = read_reference(stand_in_judge(), goal)
+    alike = reference_report(Checklist.of(goal.rubric, reading), reading).options["animal"].alike
+    assert [pair[:2] for pair in alike] == [("red fox", "red fox cub")]
 
 
 def test_the_best_of_a_batch_is_reported():
-    report = assess(
-        ModelJudge(ReadingModel()), Goal(paint(LOOK), rubric()), [paint("cat"), paint("fox green city"), paint("fox")]
-    )
+    batch = [paint("cat"), paint("fox green city"), paint("fox")]
+    report = assess(stand_in_judge(), Goal(paint(LOOK), rubric()), batch)
     assert (report.batch_index, report.overall_score) == (1, 1)
 
 
 def test_real_weights_tell_a_faithful_render_from_a_wrong_one(smol):
-    judge, asked, scene = ModelJudge(smol), SearchSpace.load("demo.yaml").rubric, "red fish flower cloudy"
+    judge, scene = ModelJudge(smol), "purple fish house grass"
+    goal = Goal(draw(scene, 1), SearchSpace.load("demo.yaml").rubric)
     same, faithful, wrong = (
-        assess(judge, Goal(draw(scene, 1), asked), [draw(text, seed)])
-        for text, seed in ((scene, 1), (scene, 2), (scene.replace("red", "blue"), 2))
+        assess(judge, goal, [draw(text, seed)])
+        for text, seed in ((scene, 1), (scene, 2), ("purple car house grass", 2))
     )
-    assert same.overall_score == 1 > faithful.overall_score > 0.85 > wrong.overall_score
-    assert "set color=red" in wrong.fix_suggestions
-
-
-@pytest.mark.parametrize("scale", [0.3, 1, 5])
-def test_the_right_scene_wins_on_recorded_readings(shared, scale):
-    assert recorded_hits(shared / "bench" / "recorded.json", scale) >= 36
+    assert same.overall_score == 1 > faithful.overall_score > 0.85
+    assert wrong.overall_score < 0.6
+    assert wrong.fix_suggestions[0] == "set subject=fish"

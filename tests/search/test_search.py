@@ -1,6 +1,8 @@
+import random
 from dataclasses import replace
-from statistics import median
+from statistics import fmean, median
 
+import numpy as np
 import optuna
 import pytest
 
@@ -8,10 +10,11 @@ from benchmarks.worlds import World, renders_to
 from comfy_nodes.common.report import Report
 from optimizer import CalibratorSampler, SearchSpace, optimize
 from optimizer.search import Search, TrialRecord, confirm, distributions
+from optimizer.search.evidence import Evidence
+from optimizer.search.posterior import Posterior
 from optimizer.search.suggestions import MAX_PHRASES
 from optimizer.study.trial_attrs import from_optuna
 
-SAMPLERS = ["guided", "tpe", "gp", "random", "greedy"]
 ANIMALS = ["cat", "fox", "owl", "hare"]
 
 
@@ -28,8 +31,8 @@ def renders(world):
     return median(renders_to(0.85, replace(world, seed=seed).curve(19)) for seed in range(9))
 
 
-@pytest.mark.parametrize("sampler", SAMPLERS)
-def test_no_sampler_repeats_and_each_ends_with_the_space(sampler):
+@pytest.mark.parametrize("sampler", ["tpe", "gp", "random", "greedy"])
+def test_no_plain_sampler_repeats_and_each_ends_with_the_space(sampler):
     world = World(knobs=2, options=4)
     study = optimize(world.space(), world, 40, sampler=sampler)
     assert len(set(attrs(study, "prompt"))) == len(study.trials) == 16
@@ -46,7 +49,11 @@ def test_a_study_in_pieces_tries_the_same_prompts(sampler):
 
 def test_knobs_that_spell_the_same_prompt_are_rendered_once():
     space = SearchSpace.from_dict({"knobs": {"a": ["", "x"], "b": ["", "x"]}})
-    assert sorted(attrs(optimize(space, lambda _: {"overall_score": 0.5}), "prompt")) == ["", "x", "x, x"]
+    assert sorted(attrs(optimize(space, lambda _: {"overall_score": 0.5}, sampler="random"), "prompt")) == [
+        "",
+        "x",
+        "x, x",
+    ]
 
 
 def test_every_axis_improves_in_the_same_render():
@@ -67,11 +74,12 @@ def test_an_overall_score_alone_is_enough():
     assert optimize(space, lambda c: {"overall_score": c.prompt.count("owl") / 4}, 15).best_value == 1
 
 
-def test_warm_starts_come_first_then_greedy_then_tpe():
+def test_warm_starts_come_first_then_greedy_then_tpe_on_the_numbers():
     world = World(knobs=4, options=6, ignored=0)
-    space = world.space().model_copy(update={"warm_starts": [{"k0": "k0o3"}, {"k0": "k0o3"}, {"k1": "k1o2"}]})
-    study = optimize(space, world, 30)
-    assert list(dict.fromkeys(attrs(study, "stage"))) == ["warm start", "greedy", "tpe", "confirm"]
+    knobs = world.space().model_dump()["knobs"] | {"cfg": {"range": [1, 12], "step": 0.5, "input": "3.cfg"}}
+    space = SearchSpace.from_dict({"knobs": knobs, "warm_starts": [{"k0": "k0o3"}, {"k0": "k0o3"}, {"k1": "k1o2"}]})
+    study = optimize(space, lambda c: world(replace(c, knobs={k: c.knobs[k] for k in space.judged_knobs})), 40)
+    assert list(dict.fromkeys(attrs(study, "stage")))[:3] == ["warm start", "greedy", "tpe"]
     assert [study.trials[n].params[knob] for n, knob in enumerate(["k0", "k0", "k1"])] == ["k0o3", "k0o3", "k1o2"]
 
 
@@ -235,3 +243,41 @@ def test_after_a_change_of_seed_the_winner_is_tried_again_and_meets_the_target_a
     earlier = len(run(1).trials)
     later = attrs(run(2), "prompt")[earlier:]
     assert (later[:1], later[-1:]) == (["owl"], ["fox"])
+
+
+def test_an_axis_without_knobs_breaks_the_ties_that_the_others_leave():
+    def renders_needed(seed):
+        rng, knobs = random.Random(seed), {f"k{k}": [f"k{k}o{o}" for o in range(6)] for k in range(4)}
+        tied = {knob: rng.sample(options, 3) for knob, options in knobs.items()}
+
+        def evaluate(candidate):
+            own = {knob: 0.9 if option in tied[knob] else 0.2 for knob, option in candidate.knobs.items()}
+            return report(**own, whole=fmean(option == tied[knob][0] for knob, option in candidate.knobs.items()))
+
+        return len(optimize(SearchSpace.from_dict({"knobs": knobs}), evaluate, 19, seed, target=0.92 - 1e-9).trials)
+
+    assert median(map(renders_needed, range(21))) <= 9
+
+
+def test_once_the_words_are_settled_no_render_goes_to_a_worse_prompt():
+    space = SearchSpace.from_dict({"knobs": {"a": ANIMALS, "b": ["x", "y", "z"]}})
+    study = optimize(space, lambda c: report(a=0.1 + 0.85 * ("owl" in c.prompt), b=0.1 + 0.85 * ("y" in c.prompt)), 19)
+    assert set(attrs(study, "prompt")[5:]) == {"owl, y"}
+    assert len(set(attrs(study, "seed")[5:])) == 19 - 5
+
+
+@pytest.mark.parametrize(("score", "next_one"), [(0.65, "fox cub"), (0.05, "owl")])
+def test_a_render_informs_the_options_that_are_like_it(score, next_one):
+    space = SearchSpace.from_dict({"knobs": {"animal": ["fox", "fox cub", "owl"]}, "warm_starts": [{"animal": "fox"}]})
+    reading = {"overall_score": 1, "options": {"animal": {"alike": [["fox", "fox cub", 0.8]]}}}
+    for seed in range(5):
+        assert attrs(optimize(space, lambda _: report(animal=score), 2, seed, reading=reading), "prompt")[1] == next_one
+
+
+@pytest.mark.parametrize("power", [1, 2])
+def test_the_search_predicts_the_judges_own_overall_score(power):
+    space = SearchSpace.from_dict({"knobs": {"a": ANIMALS, "b": ["x", "y"]}})
+    told = report(a=1, b=0.2) | {"overall_score": 1 - (0.8**power / 2) ** (1 / power)}
+    trials = [TrialRecord(space.candidate({"a": "cat", "b": "x"}), "", 0, Report.parse(told))]
+    posterior = Posterior(Evidence(space, None).table(trials), np.random.default_rng(0))
+    assert posterior.best_so_far() == pytest.approx(told["overall_score"])

@@ -42,7 +42,9 @@ def test_a_stored_study_opens_whole_and_goes_on(command, study, comfy, project, 
     assert (project / "studies" / "zoo" / "report.html").read_text(encoding="utf-8").count("data:image/jpeg") == 2 + 4
     assert contents(project) == before
     assert (study(5, "--json").json_lines[-1]["trials"], len(comfy.renders)) == (5, 1)
-    assert contents(project)[:4] == before
+    for old, new in zip(before, contents(project), strict=False):  # Only the scores are new.
+        assert (old[3], old[4]["prompt"], old[5]) == (new[3], new[4]["prompt"], new[5])
+        assert "score_likeness" in new[4]
 
 
 def test_a_family_of_format_1_keeps_its_failed_carried_and_unfinished_trials(command, study, comfy, project):

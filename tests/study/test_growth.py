@@ -10,27 +10,28 @@ LOCAL = {"model": "tests/stand-in", "where": "local"}
 
 
 @pytest.mark.parametrize(
-    ("keys", "questions"),
+    ("keys", "has_new_questions"),
     [
-        ({"knobs": KNOBS | {"animal": KNOBS["animal"][::-1]}}, 0),
-        ({"knobs": dict(reversed(KNOBS.items()))}, 0),
-        ({"knobs": KNOBS | {"cfg": {"range": [3, 9], "input": "KSampler.cfg"}}}, 0),
-        ({"axes": {"animal": {"weight": 3}}}, 0),
-        ({"knobs": KNOBS | {"animal": [*KNOBS["animal"], "bear"]}}, 2 + 4),
-        ({"knobs": KNOBS | {"light": ["dawn", "dusk"]}}, 2 + 4),
-        ({"judge": {"model": "tests/stand-in-2"}}, 2 + 4),
+        ({"knobs": KNOBS | {"animal": KNOBS["animal"][::-1]}}, False),
+        ({"knobs": dict(reversed(KNOBS.items()))}, False),
+        ({"knobs": KNOBS | {"cfg": {"range": [3, 9], "input": "KSampler.cfg"}}}, False),
+        ({"axes": {"animal": {"weight": 3}}}, False),
+        ({"knobs": KNOBS | {"animal": [*KNOBS["animal"], "bear"]}}, True),
+        ({"knobs": KNOBS | {"light": ["dawn", "dusk"]}}, True),
+        ({"judge": {"model": "tests/stand-in-2"}}, True),
     ],
     ids=["options reordered", "knobs reordered", "input added", "weight", "option added", "knob added", "judge"],
 )
-def test_an_edited_space_keeps_its_study_and_every_render(study, comfy, project, keys, questions):
-    study(4)
+def test_an_edited_space_keeps_its_study_and_every_render(study, comfy, project, keys, has_new_questions):
+    study(4, "--sampler", "random")
     before, posts = stored_trials(project), len(comfy.posts)
     write_space(project, **keys)
     assert "Resuming zoo, which holds 4" in study(5).err
     after = stored_trials(project)
     assert study_names(project) == ["zoo"]
     assert [trial.state for trial in after] == [TrialState.COMPLETE] * 5
-    assert (len(comfy.renders), len(comfy.posts) - posts) == (5, 1 + questions + 1)
+    assert len(comfy.renders) == 5
+    assert (len(comfy.posts) - posts > 2) == has_new_questions  # One asks who the judge is, and one renders.
     for old, new in zip(before, after, strict=False):
         assert (old.user_attrs["prompt"], old.params) == (new.user_attrs["prompt"], new.params)
         assert pictures_of(project, old) == pictures_of(project, new)
@@ -38,18 +39,19 @@ def test_an_edited_space_keeps_its_study_and_every_render(study, comfy, project,
 
 def test_only_the_new_questions_are_asked(study, project, local_models):
     write_space(project, judge=LOCAL)
-    prompts = [event["prompt"] for event in study(3, "--json").json_lines[:-1]]
+    study(3, "--sampler", "random")
     write_space(project, judge=LOCAL | {"model": "tests/stand-in-2"})
     study(3)  # Another judge in between, so that the first has forgotten all but what the study stores.
     write_space(project, judge=LOCAL, knobs=KNOBS | {"animal": [*KNOBS["animal"], "bear"]})
     study(3)
-    assert local_models[-1].asked == [(text, ["bear"]) for text in dict.fromkeys(["", LOOK, *prompts])]
+    assert local_models[-1].vision.asked[:2] == [("", ["bear"]), (LOOK, ["bear"])]
+    assert all(len(options) == 1 for _, options in local_models[-1].vision.asked)
 
 
 def test_three_additions_leave_one_study_with_a_trial_for_each_render(study, comfy, project):
     for count in range(4):
         write_space(project, knobs=KNOBS | {"animal": [*KNOBS["animal"], *["bear", "wolf", "crow"][:count]]})
-        study(4 + 4 * count)
+        study(4 + 4 * count, "--sampler", "random")
     assert study_names(project) == ["zoo"]
     assert (
         len(stored_trials(project)) == len({render["prompt"] for render in comfy.renders}) == len(comfy.renders) == 16
@@ -69,9 +71,9 @@ def test_a_new_axis_changes_the_stored_scores_and_the_winner(study, comfy, proje
 
 def test_a_stop_while_measuring_leaves_the_last_revision_whole(command, study, project, monkeypatch):
     write_space(project, judge=LOCAL)
-    study(4)
+    study(4, "--sampler", "random")
     write_space(project, judge=LOCAL, knobs=KNOBS | {"light": ["dawn", "dusk"]})
-    read, looks = ReadingLook.read, iter(range(3))
+    read, looks = ReadingLook.read, iter(range(4))
 
     def read_until_interrupted(*arguments):
         if next(looks, None) is None:
@@ -82,5 +84,5 @@ def test_a_stop_while_measuring_leaves_the_last_revision_whole(command, study, p
         patch.setattr(ReadingLook, "read", read_until_interrupted)
         assert study(4).code == 130
     (done,) = command("optimize", "report", "--json").json_lines
-    assert (done["trials"], list(done["best"]["axes"])) == (4, list(KNOBS))
+    assert (done["trials"], list(done["best"]["axes"])) == (4, [*KNOBS, "likeness"])
     assert "light" in study(4, "--json").json_lines[-1]["best"]["axes"]

@@ -10,7 +10,7 @@ from optimizer import SearchSpace, optimize
 from tests.support.fake_comfy import FakeComfy
 from tests.support.fake_nodes import STAND_IN
 from tests.support.project import KNOBS, pictures_of, stored_trials, study_names, text_to_image, write_json, write_space
-from tests.support.stand_ins import paint
+from tests.support.stand_ins import ReadingModel, paint, stand_in_judge
 
 
 def with_a_pose(comfy, project):
@@ -137,7 +137,7 @@ def test_a_server_with_the_first_release_of_the_pack_is_refused(study, comfy):
 def test_a_judge_that_changes_in_mid_run_scores_nothing_and_loses_no_render(study, comfy, project):
     def draw(prompt, seed):
         if len(comfy.renders) == 2:
-            memory._loaded[STAND_IN] = memory.ModelJudge(type(memory._loaded[STAND_IN][0].model)("other")), None
+            memory._loaded[STAND_IN] = stand_in_judge(ReadingModel("other")), None
         return paint(prompt)
 
     comfy.draw = draw

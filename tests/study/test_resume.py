@@ -125,7 +125,7 @@ def test_a_live_workers_trial_is_no_orphan():
 
 def test_a_render_that_finished_after_a_kill_is_collected(study, comfy, project):
     comfy.render_seconds = 0.3
-    process = spawn(project, "--space", "zoo.yaml", "--server", comfy.url)
+    process = spawn(project, "--space", "zoo.yaml", "--server", comfy.url, "--trials", 40)
     wait_until(lambda: len(comfy.render_posts) == 2)
     process.kill()
     process.communicate()
@@ -138,7 +138,7 @@ def test_ctrl_c_leaves_the_results_and_the_same_command_goes_on(study, comfy, pr
     assert study(1).code == 0
     comfy.render_seconds = 60
     (project / "studies" / "zoo" / "report.html").unlink()
-    process = spawn(project, "--space", "zoo.yaml", "--server", comfy.url)
+    process = spawn(project, "--space", "zoo.yaml", "--server", comfy.url, "--trials", 40)
     wait_until(lambda: len(comfy.render_posts) == 2 and comfy.running)
     os.kill(process.pid, signal.SIGINT)
     assert "it was interrupted" in process.communicate()[0]

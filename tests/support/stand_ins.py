@@ -61,7 +61,7 @@ class WordCounter:
         self.embedded = []
 
     def embed_picture(self, picture):
-        vector = self._vector(text_in(picture))
+        vector = self._vector(re.sub(r"\w+=", "", text_in(picture)))
         return PictureVectors(vector, vector)
 
     def embed_texts(self, texts):
