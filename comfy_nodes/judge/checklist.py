@@ -1,20 +1,32 @@
 """What every render is asked, with the reference's answers. It follows from a rubric and a whole reading."""
 
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
-import numpy as np
 from pydantic import BaseModel
 
 from ..common.measurement import Features, Measurement, Questions
 from ..common.rubric import Match, Rubric
-from .evidence import ABSENT, BIAS_SHARE, EMBEDDING_SCALE, Vector, chances_of, floor_of, profile_of
+from .evidence import ABSENT, BIAS_SHARE, EMBEDDING_SCALE, Evidence, Profile, chances_of, floor_of, profile_of
 from .reading import KnobInReference, OpenQuestion, Reading, knobs_in, open_questions
-from .wording import caption, claim, tidy
+from .wording import claim, tidy
 
 # The vision model's time goes with its questions. Of a render it is asked only about the reference's likeliest options,
 # and about the one of the others that the embedding sees most in that render.
 LEADERS = 3
+
+
+class Option(NamedTuple):
+    """How the two witnesses are asked about an option, and what is taken off their answers as their bias."""
+
+    text: str
+    claim: str
+    claim_bias: float
+    caption: str
+    match_bias: float
+
+    def match_in(self, measurement: Measurement) -> float:
+        return measurement.matches[self.caption] - self.match_bias
 
 
 class OptionsMeasure(BaseModel):
@@ -22,80 +34,54 @@ class OptionsMeasure(BaseModel):
 
     axis: str
     knob: str
-    topic: str
-    options: list[str]
-    reference: list[float]
-    """The evidence for each option."""
+    reference: Evidence
+    options: list[Option]
+    """All but the empty one, the reference's likeliest first."""
     trust: float
     fit: float
-    claim_bias: list[float]
-    """What is taken off each option's log-odds, and off its match."""
-    match_bias: list[float]
 
     @classmethod
     def of(cls, knob: KnobInReference) -> Self:
-        blank, options = knob.reading.blank, list(knob.shortlist)
-        worded = list(filter(None, options))
+        blank, options = knob.reading.blank, []
+        # Ties go by the text, so that reordering a list asks nothing new.
+        for text in sorted(filter(None, knob.shortlist), key=lambda text: (-knob.shortlist[text], text)):
+            asked, caption = claim(knob.topic, text), knob.captions[text]
+            options.append(
+                Option(text, asked, BIAS_SHARE * blank.log_odds[asked], caption, BIAS_SHARE * blank.matches[caption])
+            )
         return cls(
-            axis=knob.axis,
-            knob=knob.knob,
-            topic=knob.topic,
-            options=options,
-            reference=list(knob.shortlist.values()),
-            trust=knob.trust,
-            fit=knob.fit,
-            claim_bias=[BIAS_SHARE * blank.log_odds[claim(knob.topic, option)] for option in worded],
-            match_bias=[BIAS_SHARE * blank.matches[knob.captions[option]] for option in worded],
+            axis=knob.axis, knob=knob.knob, reference=knob.shortlist, options=options, trust=knob.trust, fit=knob.fit
         )
 
     @cached_property
-    def captions(self) -> list[str]:
-        """Of all options but the empty one, which comes last."""
-        return [caption(self.topic, option) for option in self.options if option]
-
-    @cached_property
-    def claims(self) -> list[str]:
-        return [claim(self.topic, option) for option in self.options if option]
-
-    @cached_property
     def best(self) -> str:
-        return self.options[int(np.argmax(self.reference))]
+        return max(self.reference, key=self.reference.__getitem__)
 
     @cached_property
     def floor(self) -> float:
-        return floor_of(np.array(self.reference))
+        return floor_of(self.reference)
 
     @cached_property
-    def profile(self) -> Vector:
-        return profile_of(np.array(self.reference), self.floor)
+    def profile(self) -> Profile:
+        return profile_of(self.reference, self.floor)
 
     @cached_property
     def chances(self) -> dict[str, float]:
-        return self.by_option(chances_of(np.array(self.reference)))
+        return chances_of(self.reference)
 
-    def by_option(self, chances: Vector) -> dict[str, float]:
-        return dict(zip(self.options, chances.round(4).tolist(), strict=True))
-
-    def asked(self, measurement: Measurement) -> dict[int, float]:
-        """The positions of the options that the vision model is asked about, with the embedding's word on each."""
-        matches = [measurement.matches[text] - bias for text, bias in zip(self.captions, self.match_bias, strict=True)]
-        leaders, others = self._ranking[:LEADERS], self._ranking[LEADERS:]
+    def asked(self, measurement: Measurement) -> list[Option]:
+        """The options that the vision model is asked about in this picture."""
+        leaders, others = self.options[:LEADERS], self.options[LEADERS:]
         if others:
-            leaders.append(max(others, key=matches.__getitem__))
-        return {index: matches[index] for index in leaders}
+            leaders.append(max(others, key=lambda option: option.match_in(measurement)))
+        return leaders
 
-    def evidence_in(self, measurement: Measurement, unit: float) -> Vector:
-        evidence = np.full(len(self.options), -np.inf)
-        evidence[len(self.claims) :] = ABSENT
-        for index, match in self.asked(measurement).items():
-            vote = (measurement.log_odds[self.claims[index]] - self.claim_bias[index]) / unit
-            evidence[index] = self.trust * vote + EMBEDDING_SCALE * match
+    def evidence_in(self, measurement: Measurement, unit: float) -> Evidence:
+        evidence = {"": ABSENT} if "" in self.reference else {}
+        for option in self.asked(measurement):
+            vote = (measurement.log_odds[option.claim] - option.claim_bias) / unit
+            evidence[option.text] = self.trust * vote + EMBEDDING_SCALE * option.match_in(measurement)
         return evidence
-
-    @cached_property
-    def _ranking(self) -> list[int]:
-        """Ties go by the text, so that reordering a list asks nothing new."""
-        return sorted(range(len(self.claims)), key=lambda index: (-self.reference[index], self.options[index]))
 
 
 class DescriptionMeasure(BaseModel):
@@ -165,10 +151,10 @@ class Checklist(BaseModel):
         missing = measurement.lacks(self._for_the_embedding)
         if missing:
             return missing
-        claims = [listed.claims[index] for listed in self.listed for index in listed.asked(measurement)]
+        claims = [option.claim for listed in self.listed for option in listed.asked(measurement)]
         descriptions = [(described.question, described.answer) for described in self.described if described.phrase]
         return measurement.lacks(Questions(claims=claims, descriptions=descriptions))
 
     @cached_property
     def _for_the_embedding(self) -> Questions:
-        return Questions(matches=[text for listed in self.listed for text in listed.captions], features=True)
+        return Questions(matches=[option.caption for listed in self.listed for option in listed.options], features=True)

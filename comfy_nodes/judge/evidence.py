@@ -4,10 +4,15 @@ docs/judge.md explains the method. The vision model's log-odds are in its own `u
 model gives the same scores. The constants were chosen on clip art and on SDXL pictures, read by SmolVLM and SigLIP.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
 Vector = NDArray[np.float64]
+Evidence = dict[str, float]
+"""By option."""
+Profile = dict[str | None, float]
 
 BIAS_SHARE = 0.5  # The part of a witness's answer about a grey picture that is its taste for those words.
 EMBEDDING_SCALE = 25  # Evidence per unit of cosine. A clear match then counts about as much as a firm yes.
@@ -20,6 +25,7 @@ SEEN, BELOW_THE_BEST = 0.3, 1.5  # An option is seen above the first, or within 
 # How surely the reference's best option fits it: from 0 to 1 between these, by its evidence or by its lead.
 FITTING_EVIDENCE, FITTING_LEAD = (-0.1, 0.9), (0.8, 1.8)
 CHANCE_SHARPNESS = 2.0  # Softer than the above, since these chances steer a search that must not rule much out.
+_CERTAINTY = 100  # More evidence than this would only overflow.
 
 
 def unit_of(blank_log_odds: Vector) -> float:
@@ -29,39 +35,49 @@ def unit_of(blank_log_odds: Vector) -> float:
 
 def trust_in(votes: Vector) -> float:
     """How much the vision model counts on a knob: fully if it singles out one option, little if it says yes to many."""
-    rivals = _shares(votes, max(votes.max() - RIVAL_GAP, YES))
-    if not rivals.any():  # A no to every option is a clear answer too.
+    floor = max(votes.max() - RIVAL_GAP, YES)
+    rivals = [_share(vote, floor) for vote in votes]
+    if not any(rivals):  # A no to every option is a clear answer too.
         return 1
-    return max(float(rivals.max() / rivals.sum()) ** TRUST_POWER, LEAST_TRUST)
+    return max(math.pow(max(rivals) / sum(rivals), TRUST_POWER), LEAST_TRUST)
 
 
-def fit_of(evidence: Vector) -> float:
+def fit_of(evidence: Evidence) -> float:
     """How sure it is that the best option is what the picture shows, rather than the least bad of a poor list."""
-    ordered = np.sort(evidence)
-    lead = ordered[-1] - ordered[-2] if len(ordered) > 1 else 0
-    return float(max(np.interp(ordered[-1], FITTING_EVIDENCE, (0, 1)), np.interp(lead, FITTING_LEAD, (0, 1))))
+    best, *rest = sorted(evidence.values(), reverse=True)
+    lead = best - rest[0] if rest else 0
+    return float(max(np.interp(best, FITTING_EVIDENCE, (0, 1)), np.interp(lead, FITTING_LEAD, (0, 1))))
 
 
-def floor_of(reference: Vector) -> float:
+def floor_of(reference: Evidence) -> float:
     """The evidence below which an option is not in a picture."""
-    return min(SEEN, float(reference.max()) - BELOW_THE_BEST)
+    return min(SEEN, max(reference.values()) - BELOW_THE_BEST)
 
 
-def profile_of(evidence: Vector, floor: float) -> Vector:
-    """A unit vector with a share for each option that is seen, and a last one for "something else".
+def profile_of(evidence: Evidence, floor: float) -> Profile:
+    """A unit vector with a share for each option that is seen, and one under None for "something else".
 
     The cosine of two profiles is a knob's score. An option that neither picture shows has no share in either, which
     is why a longer list does not move it.
     """
-    shares: Vector = np.append(_shares(evidence, floor), 1)
-    return shares / float(np.sqrt(shares @ shares))
+    shares: Profile = {None: 1}
+    for option, value in evidence.items():
+        if value > floor:
+            shares[option] = _share(value, floor)
+    length = math.hypot(*shares.values())
+    return {option: share / length for option, share in shares.items()}
 
 
-def chances_of(evidence: Vector) -> Vector:
-    odds: Vector = np.exp(CHANCE_SHARPNESS * (evidence - evidence.max()))
-    return odds / float(odds.sum())
+def cosine(ours: Profile, theirs: Profile) -> float:
+    return min(sum(ours[option] * theirs[option] for option in ours if option in theirs), 1)
 
 
-def _shares(evidence: Vector, floor: float) -> Vector:
-    shares: Vector = np.expm1(SHARPNESS * np.maximum(evidence - floor, 0))
-    return shares
+def chances_of(evidence: Evidence) -> dict[str, float]:
+    best = max(evidence.values())
+    odds = {option: math.exp(CHANCE_SHARPNESS * (value - best)) for option, value in evidence.items()}
+    total = sum(odds.values())
+    return {option: round(value / total, 4) for option, value in odds.items()}
+
+
+def _share(evidence: float, floor: float) -> float:
+    return math.expm1(SHARPNESS * min(max(evidence - floor, 0), _CERTAINTY))

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..common.measurement import Measurement, Questions
 from ..common.rubric import LIKENESS, Rubric
-from .evidence import ABSENT, BIAS_SHARE, EMBEDDING_SCALE, Vector, fit_of, trust_in, unit_of
+from .evidence import ABSENT, BIAS_SHARE, EMBEDDING_SCALE, Evidence, Vector, fit_of, trust_in, unit_of
 from .wording import caption, claim, open_question, topic
 
 CANDIDATES = 32  # The vision model reads at most this many of a knob's options, so 10,000 cost little more than 50.
@@ -82,7 +82,7 @@ class KnobInReference:
         return trust_in(self._votes)
 
     @cached_property
-    def shortlist(self) -> dict[str, float]:
+    def shortlist(self) -> Evidence:
         """The likeliest options with their evidence. The empty option is never asked about, and always there."""
         evidence = self.trust * self._votes + EMBEDDING_SCALE * self._matches(self.candidates)
         likeliest = {self.candidates[index]: float(evidence[index]) for index in _best(evidence, SHORTLIST)}
@@ -90,7 +90,7 @@ class KnobInReference:
 
     @cached_property
     def fit(self) -> float:
-        return 1 if self.may_be_absent else fit_of(np.array(list(self.shortlist.values())))
+        return 1 if self.may_be_absent else fit_of(self.shortlist)
 
     @cached_property
     def _votes(self) -> Vector:

@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import combinations
-from statistics import fmean
-
-import numpy as np
+from statistics import fmean, median
 
 from ..common.defaults import MAX_PHRASE_WORDS
 from ..common.findings import Action, Finding, Suggestion, Verdict
@@ -12,7 +10,7 @@ from ..common.measurement import Measurement, unpacked
 from ..common.report import AxisReport, KnobReading, Report
 from ..common.rubric import LIKENESS
 from .checklist import Checklist, DescriptionMeasure, OptionsMeasure
-from .evidence import Vector, chances_of, profile_of
+from .evidence import Evidence, chances_of, cosine, profile_of
 from .likeness import likeness
 from .reading import Reading
 
@@ -40,7 +38,7 @@ def score(checklist: Checklist, measurement: Measurement, prompt: str = "", run_
         evidence = listed.evidence_in(measurement, checklist.unit)
         finding = _compare_options(listed, evidence, without_options.get(listed.knob))
         findings.append(finding)
-        generated = listed.by_option(chances_of(evidence))
+        generated = dict.fromkeys(listed.reference, 0.0) | chances_of(evidence)
         options[listed.knob] = KnobReading(reference=listed.chances, generated=generated, score=finding.score)
     for described, finding in in_words:
         is_needed = described.phrase or described.knob not in options  # An open knob's options can speak alone.
@@ -89,17 +87,19 @@ def overall(scores: Sequence[float], weights: Sequence[float]) -> float:
     return 1 - float(mean_square**0.5)
 
 
-def _compare_options(listed: OptionsMeasure, evidence: Vector, in_words: Finding | None) -> Finding:
+def _compare_options(listed: OptionsMeasure, evidence: Evidence, in_words: Finding | None) -> Finding:
     """As far as no option fits the reference, the options count for nothing, and the judge's own words decide."""
     axis, knob, best = listed.axis, listed.knob, listed.best
     profile = profile_of(evidence, listed.floor)
-    agreement = min(float(listed.profile @ profile), 1)
+    agreement = cosine(listed.profile, profile)
     if in_words:
         agreement = listed.fit * agreement + (1 - listed.fit) * in_words.score
     agreement = round(agreement, DIGITS)
     if in_words and listed.fit < 0.5:
         return Finding(axis, knob, Verdict.NO_OPTION_FITS, agreement, reference=in_words.reference)
-    drawn = [*listed.options, "something else"][profile.argmax()]
+    drawn = max(profile, key=profile.__getitem__)
+    if drawn is None:
+        drawn = "something else"
     if drawn == best:
         return Finding(axis, knob, Verdict.SAME, agreement, reference=best, generated=drawn)
     suggestion = Suggestion(Action.SET, knob, best)
@@ -136,14 +136,14 @@ def _axis_report(findings: list[Finding]) -> AxisReport:
 
 def _alike(listed: OptionsMeasure, blank: Measurement) -> list[tuple[str, str, float]]:
     """All texts lie fairly close together. So a pair counts by how far it is from the list's usual cosine towards 1."""
-    vectors = [unpacked(blank.meanings[text]) for text in listed.captions]
-    cosines = {pair: float(vectors[pair[0]] @ vectors[pair[1]]) for pair in combinations(range(len(vectors)), 2)}
+    vectors = {option.text: unpacked(blank.meanings[option.caption]) for option in listed.options}
+    cosines = {(first, second): float(vectors[first] @ vectors[second]) for first, second in combinations(vectors, 2)}
     if not cosines:
         return []
-    usual = min(float(np.median(list(cosines.values()))), 0.999)
+    usual = min(median(cosines.values()), 0.999)
     pairs = []
-    for (first, second), cosine in cosines.items():
-        alike = min((cosine - usual) / (1 - usual), 1)
+    for pair, value in cosines.items():
+        alike = min((value - usual) / (1 - usual), 1)
         if alike >= LEAST_ALIKE:
-            pairs.append((listed.options[first], listed.options[second], round(alike, DIGITS)))
+            pairs.append((*pair, round(alike, DIGITS)))
     return pairs

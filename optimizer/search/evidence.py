@@ -1,5 +1,6 @@
 """Arrange what the trials show as arrays: which option each knob had, and the score that speaks about it."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -187,13 +188,15 @@ class Table:
         """For each knob that the judge has spoken about, the chance of each option being the one it believes in."""
         positions = self.evidence.positions
         log_odds: dict[str, Floats] = {}
+        suggested: Counter[tuple[str, str]] = Counter()
         probabilities = {}
         for row in self._reports:
-            for knob, option in row.suggested_options:
-                size = len(positions[knob])
-                log_odds.setdefault(knob, np.zeros(size))
-                log_odds[knob][positions[knob][option]] += np.log1p(priors.SUGGESTION_ODDS * size)
+            suggested.update(row.suggested_options)
             probabilities.update(row.report.options)
+        for (knob, option), times in suggested.items():
+            size = len(positions[knob])
+            log_odds.setdefault(knob, np.zeros(size))
+            log_odds[knob][positions[knob][option]] = times * np.log1p(priors.SUGGESTION_ODDS * size)
         # Where there are probabilities, the suggestions only repeat the highest.
         for knob, reading in probabilities.items():
             if knob in positions and reading.reference:

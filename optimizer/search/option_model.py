@@ -27,6 +27,7 @@ TRUST_PRIOR = np.exp(-0.5 * ((TRUSTS - priors.USUAL_TRUST) / priors.TRUST_DOUBT)
 SAMPLES = 256
 KNOB_UPDATES = 150  # For one choice, in all.
 FEWEST_SWEEPS, MOST_SWEEPS, KEPT_SWEEPS = 6, 20, 4
+SECOND_OPINION_SWEEPS = 8  # Its prior has ruled out most options already.
 EXACT_SWEEPS = 3  # Where no score is shared, sweeps serve only to fit the judge's traits.
 FEWEST_CHAINS, CHAIN_CELLS, KNOBS_AT_FULL_EFFORT = 4, 5000, 20
 FIRST_TEMPERATURE = 3
@@ -89,6 +90,8 @@ def _fit(
             models[index] = _SharedScore(table, groups[index], knobs, rng, shared_knobs)
 
     sweeps = int(np.clip(KNOB_UPDATES // shared_knobs, FEWEST_SWEEPS, MOST_SWEEPS)) if shared_knobs else EXACT_SWEEPS
+    if any(groups[index].is_second_opinion for index in models):
+        sweeps = min(sweeps, SECOND_OPINION_SWEEPS)
     evidence: dict[int, TraitEvidence] = {}
     for sweep in range(sweeps):
         traits = Traits.fitted(evidence.values())
