@@ -24,7 +24,7 @@ MOST_NEAR_MISSES = 0.4  # A knob has about one near miss, but a wrong option is 
 BELIEVED_NEAR_MISS = 0.35  # The further chance for the option that the judge believes in, since it errs narrowly.
 # Where a score of the whole picture can tell them apart, a wrong option may look right on its own axis. This is the
 # chance of that, scaled down for options that the judge does not believe in.
-TIE = 0.35
+TIE = 0.6
 NEIGHBOUR_PULL = 4  # What an option's score says about one that is just like it: log-odds per unit of score,
 NEUTRAL_SCORE = 0.4  # from this score on up or down.
 
