@@ -2,24 +2,31 @@
 
 import contextlib
 import json
+import re
 import tempfile
 from pathlib import Path
 from statistics import median
-from unittest import mock
 
-from comfy_nodes.common.report import Report
 from tests.support.fake_comfy import FakeComfy
 from tests.support.project import set_up, spawn
+from tests.support.stand_ins import paint
 
 KNOBS = {f"k{k}": [f"k{k}o{o}" for o in range(8)] for k in range(7)}
 LOOK = "k0o1 k1o2 k2o3 k3o4 k4o5 k5o6 k6o7"
+
+
+def mishear(prompt, seed):
+    """Draws each option as another. A generator that did as it was told would need only one render."""
+    return paint(re.sub(r"o(\d)", lambda option: f"o{(int(option[1]) + 3) % 8}", prompt))
 
 
 def run(count, *flags):
     with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as stack:
         folder = Path(scratch)
         set_up(folder, LOOK, knobs=KNOBS)
-        servers = [stack.enter_context(FakeComfy(folder / f"comfy{n}", render_seconds=1)) for n in range(count)]
+        servers = [
+            stack.enter_context(FakeComfy(folder / f"comfy{n}", render_seconds=1, draw=mishear)) for n in range(count)
+        ]
         addresses = [word for server in servers for word in ("--server", server.url)]
         output = spawn(folder, "--space", "zoo.yaml", "--json", *addresses, *flags).communicate()[0]
         assert json.loads(output.splitlines()[-1])["event"] == "done", output
@@ -36,15 +43,7 @@ if __name__ == "__main__":
             f"{count} servers: {rate:.1f} trials a minute, {rate / rates[1]:.2f}x, busy {rate / 60 / count:.1%}",
             flush=True,
         )
-    # A judge that reads the reference right needs just one render, so this one gives no hints.
-    with mock.patch.object(
-        Report,
-        "to_dict",
-        lambda report: report.model_dump(include={"overall_score": True, "axes": {"__all__": {"score"}}}),
-    ):
-        for count in (1, 4, 8):
-            runs = [run(count, "--trials", 19, "--target", 0.85, "--search-seed", seed) for seed in range(5)]
-            print(
-                f"{count} servers: target in {median(r[1] for r in runs):.1f} s, {median(r[0] for r in runs)} renders",
-                flush=True,
-            )
+    for count in (1, 4, 8):
+        runs = [run(count, "--trials", 19, "--target", 0.85, "--search-seed", seed) for seed in range(5)]
+        renders, seconds = map(median, zip(*runs, strict=True))
+        print(f"{count} servers: target in {seconds:.1f} s, {renders} renders", flush=True)

@@ -4,12 +4,13 @@ import contextlib
 import hashlib
 import logging
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..common.errors import JudgeError
 from .backends.base import EmbeddingModel
 
 TEXTS_PER_WRITE = 512  # So that an interrupted first run keeps most of its work.
@@ -32,11 +33,19 @@ class TextVectors:
             self._known = {}
         missing = [text for text in dict.fromkeys(texts) if text not in self._known]
         if missing:
-            with contextlib.closing(sqlite3.connect(self._file, timeout=60)) as database:
-                database.execute("CREATE TABLE IF NOT EXISTS vectors (text BLOB PRIMARY KEY, vector BLOB)")
+            with self._database() as database:
                 self._compute(database, self._fetch(database, missing))
         joined = b"".join(map(self._known.__getitem__, texts))
         return np.frombuffer(joined, dtype="<f2").reshape(len(texts), -1).astype(np.float32)
+
+    @contextlib.contextmanager
+    def _database(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with contextlib.closing(sqlite3.connect(self._file, timeout=60)) as database:
+                database.execute("CREATE TABLE IF NOT EXISTS vectors (text BLOB PRIMARY KEY, vector BLOB)")
+                yield database
+        except sqlite3.Error as error:
+            raise JudgeError(f"The cache {self._file} cannot be used ({error}). Delete it; it is made anew.") from None
 
     def _fetch(self, database: sqlite3.Connection, texts: list[str]) -> list[str]:
         """Returns those that are not stored."""
