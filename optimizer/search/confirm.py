@@ -47,6 +47,15 @@ def on_fresh_seeds(trials: Sequence[TrialRecord], seed: int) -> Iterator[Proposa
             yield Proposal(replace(leader[0].candidate, seed=(seed + step) % SEED_RANGE), Stage.SEED)
 
 
+def seeds_change_nothing(trials: Sequence[TrialRecord]) -> bool:
+    """Whether prompts have been rendered on several seeds, and always to the very same score."""
+    scores: dict[str, list[float]] = {}
+    for trial in trials:
+        scores.setdefault(trial.candidate.render_key, []).append(trial.score)
+    repeated = [same for same in scores.values() if len(same) > 1]
+    return bool(repeated) and all(min(same) == max(same) for same in repeated)
+
+
 def most_reliable(trials: Sequence[TrialRecord]) -> Reliability | None:
     """Of the prompts rendered on several seeds, the one with the best mean."""
     found = []

@@ -13,7 +13,7 @@ from comfy_nodes.common.report import Report
 
 from ..space import SearchSpace, emphasis_param
 from . import priors
-from .confirm import on_fresh_seeds
+from .confirm import on_fresh_seeds, seeds_change_nothing
 from .evidence import Evidence
 from .likeness import Array
 from .plain import OptunaStrategy
@@ -96,11 +96,19 @@ class _Decision:
 
     def open_values(self) -> dict[Name, list[int]]:
         """The values, other than those of the best guess, that might yet turn out better."""
+        least_chance = priors.IN_DOUBT if self.table.is_our_judge else priors.IN_DOUBT_OF_A_STRANGER
+        if (
+            seeds_change_nothing(self.table.done)
+            and max(trial.score for trial in self.table.done) < priors.NEAR_PERFECT
+        ):
+            least_chance = 0  # An unlikely option is worth more than the same picture again.
         found: dict[Name, list[int]] = {}
         for knob, samples in self.posterior.likeness.items():
             chances = (samples > samples[:, [self._best_guess[knob]]]).mean(0)
             if self.posterior.share[knob]:
-                found[knob] = np.flatnonzero(chances >= priors.IN_DOUBT).tolist()
+                found[knob] = [
+                    int(value) for value in np.flatnonzero(chances >= least_chance) if value != self._best_guess[knob]
+                ]
         for name, effect in self.posterior.settings.items():
             found[name] = [
                 int(value) for value in np.flatnonzero(effect.promise >= 0) if value != self._best_guess[name]
@@ -108,12 +116,17 @@ class _Decision:
         return {name: values for name, values in found.items() if values}
 
     def screen(self, proposal: Proposal, open_values: dict[Name, list[int]]) -> Iterator[Choice]:
-        """The best guess with those of TPE's changes that are open: all of them, or else one at a time."""
+        """The best guess with those of TPE's changes that are open and not expected to hurt.
+
+        Failing that, with one open change at a time, and then with ever more, the least harmful first.
+        """
         proposed = zip(self.space.params, self.table.evidence.encode(proposal.candidate.params), strict=True)
-        changes: Choice = {name: value for name, value in proposed if value in open_values.get(name, ())}
-        yield self._best_guess | changes
-        for name, value in changes.items():
-            yield self._best_guess | {name: value}
+        changes = sorted((change for change in proposed if change[1] in open_values.get(change[0], ())), key=self._loss)
+        yield self._best_guess | dict(change for change in changes if self._loss(change) <= 0)
+        for change in changes:
+            yield self._best_guess | dict([change])
+        for count in range(2, len(changes) + 1):
+            yield self._best_guess | dict(changes[:count])
 
     def one_change_each(self, open_values: dict[Name, list[int]]) -> Iterator[Choice]:
         """The best guess, then with each open value in turn, for those that TPE has not come upon."""

@@ -281,3 +281,9 @@ def test_the_search_predicts_the_judges_own_overall_score(power):
     trials = [TrialRecord(space.candidate({"a": "cat", "b": "x"}), "", 0, Report.parse(told))]
     posterior = Posterior(Evidence(space, None).table(trials), np.random.default_rng(0))
     assert posterior.best_so_far() == pytest.approx(told["overall_score"])
+
+
+def test_where_seeds_change_nothing_a_middling_match_tries_other_options_instead():
+    space = SearchSpace.from_dict({"knobs": {"a": ANIMALS, "b": ["x", "y", "z"]}})
+    study = optimize(space, lambda c: report(a=0.1 + 0.75 * ("owl" in c.prompt), b=0.1 + 0.75 * ("y" in c.prompt)), 9)
+    assert attrs(study, "stage").count("seed") == 1
