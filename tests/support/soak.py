@@ -54,9 +54,13 @@ def soak(folder, kills, seed):
             output = collect(last)
             assert last.returncode == 0, output
     trials = stored_trials(folder)
-    assert [trial.state for trial in trials] == [TrialState.COMPLETE] * total
+    # A crash between a render's end and its download takes the picture with it. That trial fails and is made again.
+    failed = [trial for trial in trials if trial.state == TrialState.FAIL]
+    assert {(trial.user_attrs["prompt"], trial.user_attrs["seed"]) for trial in failed} <= wiped
+    finished = [trial for trial in trials if trial not in failed]
+    assert [trial.state for trial in finished] == [TrialState.COMPLETE] * total
     pictures = folder / "studies" / "zoo" / "artifacts"
-    for trial in trials:
+    for trial in finished:
         assert {f"score_{knob}" for knob in KNOBS} <= trial.user_attrs.keys()
         (picture,) = [key.removeprefix("artifacts:") for key in trial.system_attrs if key.startswith("artifacts:")]
         assert (pictures / picture).read_bytes().startswith(b"\x89PNG")
