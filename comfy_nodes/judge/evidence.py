@@ -34,12 +34,12 @@ def unit_of(blank_log_odds: Vector) -> float:
 
 
 def trust_in(votes: Vector) -> float:
-    """How much the vision model counts on a knob: fully if it singles out one option, little if it says yes to many."""
+    """The vision model counts in full if it is sure of one option, and little if it wavers or says yes to many."""
     floor = max(votes.max() - RIVAL_GAP, YES)
     rivals = [_share(vote, floor) for vote in votes]
-    if not any(rivals):  # A no to every option is a clear answer too.
-        return 1
-    return max(math.pow(max(rivals) / sum(rivals), TRUST_POWER), LEAST_TRUST)
+    firmness = min(abs(float(votes.max())), 1)  # A firm no to every option is a clear answer too.
+    focus = math.pow(max(rivals) / sum(rivals), TRUST_POWER) if any(rivals) else 1
+    return max(firmness * focus, LEAST_TRUST)
 
 
 def fit_of(evidence: Evidence) -> float:
