@@ -7,13 +7,13 @@ from pydantic import BaseModel
 
 from ..common.measurement import Features, Measurement, Questions
 from ..common.rubric import Match, Rubric
-from .evidence import ABSENT, BIAS_SHARE, EMBEDDING_SCALE, Evidence, Profile, chances_of, floor_of, profile_of
+from .evidence import ABSENT, BIAS_SHARE, EMBEDDING_SCALE, Evidence, chances_of, floor_of
 from .reading import KnobInReference, OpenQuestion, Reading, knobs_in, open_questions
 from .wording import claim, tidy
 
-# The vision model's time goes with its questions. Of a render it is asked only about the reference's likeliest options,
+# The vision model's time goes with its questions. Of a render it is asked only about the reference's likeliest option,
 # and about the one of the others that the embedding sees most in that render.
-LEADERS = 3
+LEADERS = 1
 
 
 class Option(NamedTuple):
@@ -60,10 +60,6 @@ class OptionsMeasure(BaseModel):
     @cached_property
     def floor(self) -> float:
         return floor_of(self.reference)
-
-    @cached_property
-    def profile(self) -> Profile:
-        return profile_of(self.reference, self.floor)
 
     @cached_property
     def chances(self) -> dict[str, float]:

@@ -20,6 +20,7 @@ SHARPNESS = 3.0  # Turns evidence into the log of a probability.
 RIVAL_GAP = 1.5  # An option this far behind the best is no rival, and counts for exactly nothing.
 YES = -0.25  # Below this, the vision model has said no.
 TRUST_POWER, LEAST_TRUST = 1.5, 0.2
+SEED_NOISE = 0.25  # How far an option's evidence moves between two renders of one prompt.
 ABSENT = 0.6  # The evidence of the empty option, which wins where nothing else is seen.
 SEEN, BELOW_THE_BEST = 0.3, 1.5  # An option is seen above the first, or within the second of the reference's best.
 # How surely the reference's best option fits it: from 0 to 1 between these, by its evidence or by its lead.
@@ -68,7 +69,14 @@ def profile_of(evidence: Evidence, floor: float) -> Profile:
     return {option: share / length for option, share in shares.items()}
 
 
-def cosine(ours: Profile, theirs: Profile) -> float:
+def agreement_of(reference: Evidence, render: Evidence, floor: float) -> float:
+    """A knob's score, from the options that the render was asked about. A gap that a seed could cause is no gap."""
+    asked = {option: reference[option] for option in render}
+    steadied = {
+        option: value - float(np.clip(value - asked[option], -SEED_NOISE, SEED_NOISE))
+        for option, value in render.items()
+    }
+    ours, theirs = profile_of(asked, floor), profile_of(steadied, floor)
     return min(sum(ours[option] * theirs[option] for option in ours if option in theirs), 1)
 
 

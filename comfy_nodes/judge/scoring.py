@@ -10,12 +10,12 @@ from ..common.measurement import Measurement, unpacked
 from ..common.report import AxisReport, KnobReading, Report
 from ..common.rubric import LIKENESS
 from .checklist import Checklist, DescriptionMeasure, OptionsMeasure
-from .evidence import Evidence, chances_of, cosine, profile_of
+from .evidence import Evidence, agreement_of, chances_of, profile_of
 from .likeness import likeness
 from .reading import Reading
 
 # Raise this with any change to a formula, so that the scores which a study shows in Optuna are written again.
-FORMULA = 2
+FORMULA = 3
 
 DIGITS = 4
 DESCRIPTION_CLARITY = 0.5  # Free words are a looser measure than a list of options.
@@ -91,7 +91,7 @@ def _compare_options(listed: OptionsMeasure, evidence: Evidence, in_words: Findi
     """As far as no option fits the reference, the options count for nothing, and the judge's own words decide."""
     axis, knob, best = listed.axis, listed.knob, listed.best
     profile = profile_of(evidence, listed.floor)
-    agreement = cosine(listed.profile, profile)
+    agreement = agreement_of(listed.reference, evidence, listed.floor)
     if in_words:
         agreement = listed.fit * agreement + (1 - listed.fit) * in_words.score
     agreement = round(agreement, DIGITS)

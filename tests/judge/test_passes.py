@@ -56,6 +56,17 @@ def test_a_picture_takes_one_forward_pass():
     assert len(calls) == 1
 
 
+def test_a_question_that_goes_on_from_an_earlier_one_costs_only_its_new_tokens():
+    model, lengths = random_qwen(), []
+    runner, question = model.look(PICTURE).runner, model.question_tokens(CLAIMS[0])
+    with torch.inference_mode():
+        expected = passes.PlainPass(runner.backbone, runner.prefix).states([(*question, 7, 8)])
+        runner.states([question, (*question, 9)])
+        runner.backbone.register_forward_hook(lambda _, __, output: lengths.append(output.last_hidden_state.shape[1]))
+        assert torch.allclose(runner.states([(*question, 7, 8)]), expected, atol=1e-4)
+    assert lengths == [2]
+
+
 def test_another_picture_in_between_changes_nothing():
     model = random_qwen()
     look = model.look(PICTURE)

@@ -9,6 +9,7 @@ from comfy_nodes.common.report import Report
 from comfy_nodes.common.rubric import Rubric
 from comfy_nodes.judge.backends.base import Witnesses
 from comfy_nodes.judge.checklist import LEADERS, Checklist
+from comfy_nodes.judge.evidence import agreement_of
 from comfy_nodes.judge.judge import ModelJudge, assess, read_reference
 from comfy_nodes.judge.reading import CANDIDATES
 from comfy_nodes.judge.scoring import reference_report
@@ -111,6 +112,12 @@ def test_a_sure_vision_model_outvotes_the_embedding():
 
     chances = score("owl", LOOK, model=KnowsBetter()).options["animal"].reference
     assert max(chances, key=chances.get) == "owl"
+
+
+def test_a_gap_that_a_seed_could_cause_costs_nothing():
+    reference = {"ink": 1.0, "pencil": 0.8, "oil": 0.9}
+    assert agreement_of(reference, {"ink": 0.8, "pencil": 1.0}, floor=0) == pytest.approx(1)
+    assert agreement_of(reference, {"ink": 0.0, "pencil": 1.5}, floor=0) < 0.6
 
 
 def test_weights_count():

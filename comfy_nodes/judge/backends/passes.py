@@ -5,7 +5,7 @@ A question is a run of tokens that follows the picture. This module knows nothin
 
 import copy
 import inspect
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -77,31 +77,53 @@ class CachedPass(PlainPass):
 
 
 class TreePass(CachedPass):
-    """Picture and questions in one pass. Questions share their common openings and are masked from each other."""
+    """Picture and questions in one pass. Questions share their common openings and are masked from each other.
+
+    The tree stays in the cache, so a question that goes on from an earlier one costs only its new tokens.
+    """
+
+    def __init__(self, backbone: Any, prefix: dict[str, Tensor]) -> None:
+        super().__init__(backbone, prefix)
+        self._tree = _Tree()
+        self._states: list[Tensor] = []
+        """After each of the tree's tokens that has been run."""
 
     def states(self, questions: Sequence[Tokens]) -> Tensor:
-        return torch.cat([self._run(tree) for tree in _chunks(questions)])
+        found: list[Tensor] = []
+        ends: list[int] = []
+        for question in questions:
+            if len(self._tree.tokens) >= MAX_CHUNK_TOKENS:
+                found += self._states_at(ends)
+                self.cache.crop(-len(self._states))
+                self._tree, self._states, ends = _Tree(), [], []
+            ends.append(self._tree.add(question))
+        return torch.stack(found + self._states_at(ends))
 
-    def _run(self, tree: "_Tree") -> Tensor:
-        prefix_length, size = self.positions.shape[-1], len(tree.tokens)
-        visible = torch.ones(prefix_length + size, prefix_length + size, dtype=torch.bool).tril()
+    def _states_at(self, nodes: list[int]) -> list[Tensor]:
+        if len(self._states) < len(self._tree.tokens):
+            self._states += self._run_from(len(self._states))
+        return [self._states[node] for node in nodes]
+
+    def _run_from(self, first: int) -> Tensor:
+        tree, prefix_length = self._tree, self.positions.shape[-1]
+        tokens, length = tree.tokens[first:], prefix_length + len(tree.tokens)
+        visible = torch.ones(length, length, dtype=torch.bool).tril()
         visible[prefix_length:, prefix_length:] = tree.ancestry()
-        positions = self._positions_at(tree.depths)
+        positions = self._positions_at(tree.depths[first:])
         inputs: dict[str, Any]
         if self.cache is None:
-            inputs = self._after_prefix(tree.tokens)
+            inputs = self._after_prefix(tokens)
             positions = torch.cat([self.positions, positions], dim=-1)
         else:
-            inputs = {"input_ids": torch.tensor([tree.tokens], device=self.device), self.cache_name: self.cache}
-            visible = visible[prefix_length:]
+            inputs = {"input_ids": torch.tensor([tokens], device=self.device), self.cache_name: self.cache}
+            visible = visible[prefix_length + first :]
         # Additive, since eager attention silently misreads a boolean mask.
         mask = torch.zeros(visible.shape, dtype=self.backbone.dtype, device=self.device)
         mask.masked_fill_(~visible.to(self.device), torch.finfo(mask.dtype).min)
         inputs |= {"attention_mask": mask[None, None], "position_ids": positions}
         output = self.backbone(**inputs, use_cache=True)
         self.cache = getattr(output, self.cache_name)
-        self.cache.crop(-size)
-        states: Tensor = output.last_hidden_state[0, -size:][tree.ends]
+        states: Tensor = output.last_hidden_state[0, -len(tokens) :]
         return states
 
 
@@ -111,17 +133,17 @@ class _Tree:
     def __init__(self) -> None:
         self.tokens: list[int] = []
         self.depths: list[int] = []
-        self.ends: list[int] = []
         self._nodes: dict[tuple[int, int], int] = {}
 
-    def add(self, question: Tokens) -> None:
+    def add(self, question: Tokens) -> int:
+        """Returns the place of the question's last token."""
         node = -1
         for depth, token in enumerate(question):
             node = self._nodes.setdefault((node, token), len(self.tokens))
             if node == len(self.tokens):
                 self.tokens.append(token)
                 self.depths.append(depth)
-        self.ends.append(node)
+        return node
 
     def ancestry(self) -> Tensor:
         """(tokens, tokens): whether the column is the row's own token or one that leads to it."""
@@ -130,13 +152,3 @@ class _Tree:
             if parent >= 0:
                 seen[node] |= seen[parent]
         return torch.from_numpy(seen)
-
-
-def _chunks(questions: Sequence[Tokens]) -> Iterator[_Tree]:
-    tree = _Tree()
-    for question in questions:
-        if len(tree.tokens) >= MAX_CHUNK_TOKENS:
-            yield tree
-            tree = _Tree()
-        tree.add(question)
-    yield tree
