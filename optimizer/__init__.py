@@ -4,10 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from bridge.space import Candidate, SearchSpace
     from comfy_nodes.common.errors import CalibratorError, SpaceError
 
     from .api import Result, calibrate, optimize
-    from .space import Candidate, SearchSpace
     from .study.sampler import CalibratorSampler
 
 __all__ = [
@@ -24,9 +24,9 @@ __all__ = [
 _HOMES = {
     "CalibratorError": "comfy_nodes.common.errors",
     "CalibratorSampler": ".study.sampler",
-    "Candidate": ".space",
+    "Candidate": "bridge.space",
     "Result": ".api",
-    "SearchSpace": ".space",
+    "SearchSpace": "bridge.space",
     "SpaceError": "comfy_nodes.common.errors",
     "calibrate": ".api",
     "optimize": ".api",

@@ -10,6 +10,7 @@ import optuna
 from PIL import Image
 
 from bridge.renderers import Draw
+from bridge.space import SearchSpace
 from comfy_nodes.common.defaults import DEFAULT_TRIALS
 from comfy_nodes.common.errors import InputError, RenderError
 from comfy_nodes.common.report import Report
@@ -17,7 +18,6 @@ from comfy_nodes.common.rubric import Match
 
 from .calibration import Calibration, Settings
 from .calibration.equipment import Evaluate
-from .space import SearchSpace
 
 Reference = str | PathLike[str] | Image.Image
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+import bridge.space.space
 import optimizer.api
-import optimizer.space.space
 from bridge.sketch import draw
 from comfy_nodes.common.defaults import DEFAULT_MODEL
 from comfy_nodes.common.report import Report
@@ -45,7 +45,7 @@ def test_reports_parse(text):
     assert Report.model_validate_json(text).axes
 
 
-@pytest.mark.parametrize("module", [optimizer.api, optimizer.space.space])
+@pytest.mark.parametrize("module", [optimizer.api, bridge.space.space])
 def test_docstrings_run(module):
     failed, attempted = doctest.testmod(module)
     assert failed == 0

@@ -11,6 +11,7 @@ from pathlib import Path
 import optuna
 
 from bridge.renderers import Draw
+from bridge.space import SearchSpace
 from comfy_nodes.common.errors import CalibratorError, InputError, StudyDeleted
 from comfy_nodes.common.report import Report
 from comfy_nodes.judge.judge import assess
@@ -18,7 +19,6 @@ from comfy_nodes.judge.judge import assess
 from ..results import Summary, export
 from ..results.previews import thumbnail
 from ..search import Search, TrialRecord
-from ..space import SearchSpace
 from ..study.oddities import oddities
 from ..study.record import Record
 from ..study.revising import Judging, open_study, revise

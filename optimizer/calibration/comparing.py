@@ -5,12 +5,11 @@ from pathlib import Path
 
 from bridge.inputs import open_reference, peek_at_workflow
 from bridge.judges import open_judge
+from bridge.space import SearchSpace
 from comfy_nodes.common.goal import Goal
 from comfy_nodes.common.pictures import open_picture
 from comfy_nodes.common.report import Report
 from comfy_nodes.judge.judge import assess
-
-from ..space import SearchSpace
 
 
 def score_files(space: SearchSpace, reference: Path | None, paths: Sequence[Path]) -> Iterator[Report]:

@@ -15,6 +15,7 @@ from bridge.renderers import ComfyRenderer, Draw, FunctionRenderer, Pending, Ren
 from bridge.request import Request
 from bridge.server.client import Client
 from bridge.server.waiting import Waiting
+from bridge.space import Candidate, SearchSpace
 from bridge.workflow import Overrides, Workflow
 from comfy_nodes.common.defaults import DEFAULT_SERVER
 from comfy_nodes.common.errors import InputError, ServerDown, SpaceError
@@ -23,7 +24,6 @@ from comfy_nodes.common.pictures import as_viewed, fingerprint
 from comfy_nodes.common.report import Report
 from comfy_nodes.judge.judge import Judge
 
-from ..space import Candidate, SearchSpace
 from ..study.identity import StudyIdentity
 from ..study.revising import Judging
 from ..study.slots import RenderSlot

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from bridge.space import SearchSpace
 from comfy_nodes.common.errors import InputError
 from comfy_nodes.common.files import safe_name
 from comfy_nodes.common.pictures import fingerprint, open_picture
 
 from ..results import Summary, export
-from ..space import SearchSpace
 from ..study.identity import grown, is_of_a_namesake, space_file
 from ..study.store import DatabaseStore
 from ..study.study import StoredStudy

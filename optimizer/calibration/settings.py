@@ -7,12 +7,12 @@ from typing import Literal, get_args
 
 from PIL import Image
 
+from bridge.space import SearchSpace
 from comfy_nodes.common.defaults import MAX_SEED, RENDER_TIMEOUT_SECONDS
 from comfy_nodes.common.errors import InputError
 from comfy_nodes.common.rubric import Match
 
 from ..search.search import check_strategy
-from ..space import SearchSpace
 from ..study.plan import Limits
 
 

@@ -67,8 +67,9 @@ def run(
         if any(context.params[flag.name] not in (flag.default, ()) for flag in context.command.params if flag.name):
             context.fail(f"Put the flags after `{context.invoked_subcommand}`.")
         return
+    from bridge.space import SearchSpace
+
     from ..calibration import Calibration, Settings
-    from ..space import SearchSpace
     from .display import Display
 
     settings = Settings(
@@ -130,8 +131,9 @@ def check(
     match: Match = None,
 ) -> None:
     """Validate everything, and render nothing."""
+    from bridge.space import SearchSpace
+
     from ..calibration import Calibration, Settings
-    from ..space import SearchSpace
     from .check import check_all
 
     settings = Settings(
@@ -157,8 +159,9 @@ def judge_files(
     as_json: AsJson = False,
 ) -> None:
     """Score and rank pictures that you already have."""
+    from bridge.space import SearchSpace
+
     from ..calibration import Settings
-    from ..space import SearchSpace
     from .judge import judge_pictures
 
     loaded = Settings(judge=judge, match=match).applied_to(SearchSpace.load(_needed(context, space)))

@@ -2,11 +2,11 @@
 
 import random
 
+from bridge.space import SearchSpace
 from bridge.terminal import printable
 from comfy_nodes.common.findings import Finding, Verdict
 
 from ..calibration import Calibration
-from ..space import SearchSpace
 
 SAMPLES, DRAWS, SHOWN_VALUES = 5, 50, 12
 

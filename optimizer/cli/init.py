@@ -7,14 +7,14 @@ from pathlib import Path
 
 from bridge.inputs import open_workflow
 from bridge.shipped import SHIPPED
+from bridge.space.drafting import draft_from_prompt
+from bridge.space.loading import shipped_spaces
 from bridge.terminal import printable
 from comfy_nodes.common.defaults import DEFAULT_MODEL
 from comfy_nodes.common.errors import InputError
 from comfy_nodes.common.pictures import open_picture
 
 from ..calibration.equipment import open_clients
-from ..space.drafting import draft_from_prompt
-from ..space.loading import shipped_spaces
 
 DEFAULT_PRESET = "portrait"
 

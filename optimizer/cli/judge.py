@@ -7,12 +7,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from bridge.space import SearchSpace
 from bridge.terminal import printable, say
 from comfy_nodes.common.defaults import GOOD_SCORE
 from comfy_nodes.common.report import Report
 
 from ..calibration.comparing import score_files
-from ..space import SearchSpace
 
 UNWRAPPED_WIDTH = 1000
 

@@ -6,10 +6,10 @@ from functools import partial
 from operator import attrgetter
 from statistics import NormalDist, fmean
 
+from bridge.space import SearchSpace, Value
 from comfy_nodes.common.report import Report
 
 from ..search import TrialRecord
-from ..space import SearchSpace, Value
 
 MAX_SHOWN = 8
 CLEAR_CHANCE, LIKELY_CHANCE = 0.975, 0.8  # Of the first value being truly ahead of the second.

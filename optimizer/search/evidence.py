@@ -9,9 +9,9 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from bridge.space import SearchSpace, Value, emphasis_param
 from comfy_nodes.common.report import Report
 
-from ..space import SearchSpace, Value, emphasis_param
 from . import priors
 from .params import rounded
 from .suggestions import Suggestions, first_phrases

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
-from ..space import SearchSpace, Value
+from bridge.space import SearchSpace, Value
 
 DIGITS = 10  # A range's numbers are rounded to this, so that 0.1 + 0.2 is one of them.
 

@@ -8,9 +8,9 @@ import optuna
 from optuna.distributions import CategoricalDistribution
 from optuna.trial import TrialState, create_trial
 
+from bridge.space import SearchSpace, Value
 from comfy_nodes.common.report import Report
 
-from ..space import SearchSpace, Value
 from .params import distributions, rounded
 from .suggestions import Suggestions
 from .trials import Proposal, Stage, TrialRecord, best_of, ranked

@@ -9,9 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
+from bridge.space import SearchSpace, emphasis_param
 from comfy_nodes.common.report import Report
 
-from ..space import SearchSpace, emphasis_param
 from . import priors
 from .confirm import on_fresh_seeds, seeds_change_nothing
 from .evidence import Evidence

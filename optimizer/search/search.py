@@ -8,10 +8,10 @@ from typing import Protocol
 
 import numpy as np
 
+from bridge.space import SearchSpace, Value
 from comfy_nodes.common.errors import InputError
 from comfy_nodes.common.report import Report
 
-from ..space import SearchSpace, Value
 from .plain import Climb, OptunaStrategy, Random
 from .policy import Guided
 from .trials import Proposal, Stage, TrialRecord, best_of, on_seed

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..space import emphasis_param
+from bridge.space import emphasis_param
+
 from . import priors
 from .evidence import UNSET, Floats, Group, Indices, Table
 

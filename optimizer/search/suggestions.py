@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterable
 
+from bridge.space import SearchSpace
 from comfy_nodes.common.defaults import MAX_PHRASE_WORDS
 from comfy_nodes.common.findings import Action
 from comfy_nodes.common.foreign import QUOTES
 from comfy_nodes.common.report import Report
-
-from ..space import SearchSpace
 
 MAX_PHRASES = 6
 MAX_PHRASE_LENGTH = 48

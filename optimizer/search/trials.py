@@ -4,9 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from bridge.space import Candidate
 from comfy_nodes.common.report import Report
-
-from ..space import Candidate
 
 
 class Stage(StrEnum):

@@ -3,8 +3,9 @@
 import logging
 from collections.abc import Sequence
 
+from bridge.space import Candidate, SearchSpace, Value
+
 from ..search import best_of
-from ..space import Candidate, SearchSpace, Value
 from .entries import Entry, Measured, Rendered
 from .identity import respelled
 from .pictures import derived_id

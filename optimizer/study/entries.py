@@ -10,10 +10,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field
 
 from bridge.server.stamps import Stamps
+from bridge.space import Candidate, Value
 from comfy_nodes.common.measurement import Measurement
 from comfy_nodes.common.report import Report
-
-from ..space import Candidate, Value
 
 FORMAT = 2
 BLANK_PICTURE = "blank"  # The grey picture's id. It has no file.

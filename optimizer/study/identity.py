@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bridge.server.stamps import Stamps
+from bridge.space import Candidate, SearchSpace
 
-from ..space import Candidate, SearchSpace
 from .record import Record
 from .study import StoredStudy
 

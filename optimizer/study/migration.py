@@ -15,13 +15,13 @@ from typing import Any
 
 from optuna.trial import FrozenTrial, TrialState
 
+from bridge.space import SearchSpace
 from bridge.workflow import Workflow
 from bridge.workflow.credentials import credentials_in, redacted
 from comfy_nodes.common.errors import StorageError
 from comfy_nodes.common.pictures import without_metadata
 from comfy_nodes.common.report import Report
 
-from ..space import SearchSpace
 from . import log, mirror, optuna_private
 from .database import Database
 from .entries import FORMAT, Claimed, Entry, Failed, Opened, Rendered, Revised, RunStarted, RunStopped, TrialBegun

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from bridge.server.stamps import Stamps
+from bridge.space import Candidate, SearchSpace
 from comfy_nodes.common.measurement import Measurement
 from comfy_nodes.common.report import Report
 from comfy_nodes.judge.checklist import Checklist
@@ -13,7 +14,6 @@ from comfy_nodes.judge.reading import Reading
 from comfy_nodes.judge.scoring import reference_report, score_batch
 
 from ..search import TrialRecord
-from ..space import Candidate, SearchSpace
 from .entries import (
     BLANK_PICTURE,
     Claimed,

@@ -6,6 +6,7 @@ import uuid
 from dataclasses import dataclass
 from typing import Any
 
+from bridge.space import SearchSpace
 from bridge.workflow import Workflow
 from comfy_nodes.common.goal import Goal
 from comfy_nodes.common.report import Report
@@ -13,7 +14,6 @@ from comfy_nodes.judge.checklist import Checklist
 from comfy_nodes.judge.judge import Judge, identify, read_reference
 from comfy_nodes.judge.reading import Reading
 
-from ..space import SearchSpace
 from .carrying import carry_renders, first_guess
 from .entries import Entry, Opened, Revised, RunStarted
 from .identity import Lineage, StudyIdentity, find_lineage, grown, space_file

@@ -7,11 +7,11 @@ from optuna.distributions import BaseDistribution
 from optuna.samplers import BaseSampler, RandomSampler
 from optuna.trial import FrozenTrial, TrialState
 
+from bridge.space import SearchSpace
 from comfy_nodes.common.errors import InputError
 from comfy_nodes.common.report import Report
 
 from ..search import Search, distributions
-from ..space import SearchSpace
 from .optuna_private import set_attrs_while_sampling
 from .trial_attrs import from_optuna, proposal_attrs
 

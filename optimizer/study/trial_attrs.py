@@ -5,10 +5,10 @@ from typing import Any
 
 from optuna.trial import FrozenTrial
 
+from bridge.space import SearchSpace
 from comfy_nodes.common.report import Report
 
 from ..search import Proposal, TrialRecord
-from ..space import SearchSpace
 
 SCORE, DIFF = "score_", "diff_"
 

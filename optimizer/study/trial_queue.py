@@ -13,11 +13,11 @@ from dataclasses import dataclass
 from bridge.renderers import Render
 from bridge.request import Request
 from bridge.server.stamps import Stamps
+from bridge.space import Candidate
 from comfy_nodes.common.errors import FilesChanged
 from comfy_nodes.judge.checklist import Checklist
 
 from ..search import Proposal, TrialRecord
-from ..space import Candidate
 from .entries import Claimed, Entry, Failed, FilesSeen, Measured, Rendered, TrialBegun
 from .identity import replaced_files
 from .pictures import derived_id

@@ -6,9 +6,9 @@ import pytest
 from PIL import Image
 
 from bridge.shipped import SHIPPED
+from bridge.space.loading import shipped_spaces
 from comfy_nodes.common.pictures import open_picture
 from optimizer import SearchSpace
-from optimizer.space.loading import shipped_spaces
 from tests.support.project import KNOBS, stored_trials, text_to_image, write_json, write_space
 from tests.support.stand_ins import paint
 

@@ -7,8 +7,8 @@ import pytest
 import yaml
 
 from bridge.shipped import SHIPPED
+from bridge.space.loading import shipped_spaces
 from optimizer import SearchSpace, SpaceError
-from optimizer.space.loading import shipped_spaces
 from scripts.write_schema import schema
 
 

@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from bridge.shipped import SHIPPED
 from comfy_nodes.common.errors import InputError, SpaceError
 
+from ..shipped import SHIPPED
 from .checks import check_names, check_templates, checked_warm_start, suggest
 from .definition import SpaceDefinition
 from .document import Document, Keys, Problem

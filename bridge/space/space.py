@@ -6,9 +6,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
-from bridge.request import Request
 from comfy_nodes.common.errors import SpaceError
 
+from ..request import Request
 from . import loading
 from .candidate import Candidate, Value
 from .definition import SpaceDefinition, emphasis_param
