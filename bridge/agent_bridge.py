@@ -13,14 +13,18 @@ from typer import Option
 if not __package__:  # Run as a script, the path starts at this folder and not at the project's.
     sys.path[0] = str(Path(__file__).resolve().parents[1])
 
+from bridge.drafting.draft import draft_knobs
+from bridge.drafting.viewing import View
 from bridge.inputs import open_reference, open_workflow
 from bridge.judges import open_judge
 from bridge.renderers import ComfyRenderer, Render
 from bridge.request import Request
 from bridge.server.client import Client
 from bridge.server.waiting import Waiting
+from bridge.space import SearchSpace
+from bridge.space.checks import prompt_problem
 from bridge.terminal import as_command, only_one, say
-from bridge.workflow import Overrides
+from bridge.workflow import Overrides, Workflow
 from bridge.workflow.widgets import VARIANTS
 from bridge.workflow.workflow import judge_inputs
 from comfy_nodes.common.defaults import DEFAULT_SERVER, MAX_SEED, OUTAGE_SECONDS, RENDER_TIMEOUT_SECONDS
@@ -28,7 +32,7 @@ from comfy_nodes.common.errors import InputError, PassingFailure
 from comfy_nodes.common.files import write_whole
 from comfy_nodes.common.goal import Goal
 from comfy_nodes.common.pictures import open_picture
-from comfy_nodes.common.rubric import Rubric
+from comfy_nodes.common.rubric import DEFAULT_AXES, Rubric
 from comfy_nodes.judge.judge import assess
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -40,6 +44,9 @@ def run(
         list[Path] | None, Option(help="API or editor JSON, or a PNG or WebP that ComfyUI saved.")
     ] = None,
     prompt: Annotated[str | None, Option(help="What to draw.")] = None,
+    space: Annotated[
+        list[Path] | None, Option(help="A space file: its axes, and the defaults of the other flags.")
+    ] = None,
     negative: Annotated[str | None, Option(help="Default: the workflow's own.")] = None,
     seed: Annotated[int | None, Option(min=0, max=MAX_SEED, help="Default: the workflow's own.")] = None,
     reference: Annotated[
@@ -48,7 +55,7 @@ def run(
     server: Annotated[str, Option(help="host:port or a URL.")] = DEFAULT_SERVER,
     run_tag: Annotated[str | None, Option(help="Names this run's report. Default: a random tag.")] = None,
     analysis_dir: Annotated[Path | None, Option(help="Save the report and the picture in this folder.")] = None,
-    axes: Annotated[str | None, Option(help="What to compare, such as 'pose, lighting'.")] = None,
+    axes: Annotated[str | None, Option(help="What to compare, such as 'pose, lighting'. Default: drafted.")] = None,
     model: Annotated[str | None, Option(help="The judge model: a Hugging Face id or a folder.")] = None,
     local_judge: Annotated[bool, Option("--local-judge", help="Judge here, for a server without the pack.")] = False,
     checkpoint: Annotated[str | None, Option(help="Replace the workflow's checkpoint.")] = None,
@@ -57,9 +64,14 @@ def run(
     inspect: Annotated[bool, Option("--inspect", help="Print where the workflow is wired; render nothing.")] = False,
 ) -> None:
     """Render one prompt in ComfyUI, have it judged, and print the report as JSON."""
-    reference_path = only_one("--reference", reference)
+    space_path = only_one("--space", space)
+    if space_path and axes:
+        raise InputError("--space and --axes both say what to compare. Give one of them.")
+    given = SearchSpace.load(space_path) if space_path else SearchSpace.from_dict({"open": True})
+    reference_path = only_one("--reference", reference) or given.reference
     client = Client(server, Waiting(render_timeout, outage=OUTAGE_SECONDS))
-    flow = open_workflow(only_one("--workflow", workflow), client, _overrides(wire or []), checkpoint)
+    overrides = _overrides(wire) if wire else Overrides(**given.wiring.model_dump())
+    flow = open_workflow(only_one("--workflow", workflow) or given.workflow, client, overrides, checkpoint)
     if inspect:
         print(json.dumps(asdict(flow.wiring)))
         return
@@ -67,18 +79,27 @@ def run(
         raise InputError("Give --prompt, or --inspect to see the wiring.")
     if choice := VARIANTS.search(f"{prompt} {negative}"):
         raise InputError(f"ComfyUI's server would read {choice[0]} letter for letter. Send one of its choices.")
+    if problem := prompt_problem(given, prompt):
+        raise InputError(f"--prompt: {problem}")
     for warning in flow.warnings(prompt, has_negative=bool(negative)):
         say(f"Note: {warning}")
     if analysis_dir:
         analysis_dir.mkdir(parents=True, exist_ok=True)
 
-    rubric = Rubric.parse(axes or judge_inputs(flow.graph).get("axes", ""))
-    goal = Goal(open_reference(reference_path, flow, client), rubric)
-    judge = open_judge(model, flow.graph, None if local_judge else client)
+    axes = axes or (None if space_path else _typed_axes(flow))
+    goal = Goal(open_reference(reference_path, flow, client), Rubric.parse(axes) if axes else given.rubric)
+    local_judge = local_judge or given.judges_locally
+    judge = open_judge(model or given.judge.model, flow.graph, None if local_judge else client)
     client.version()  # A server that is down from the start is an error at once.
+    if not (axes or given.knobs):
+        given = given.with_keys(dialect=given.dialect or "phrases")
+        goal = Goal(goal.original, given.with_growth(draft_knobs(given, View(judge, goal.reference))).rubric)
     if local_judge:  # A judge that does not work should cost no render.
         assess(judge, goal, [goal.reference])
 
+    if space_path:
+        negative = given.request(given.as_given(prompt)).negative if negative is None else negative
+        seed = given.seed if seed is None else seed
     request = Request(prompt, negative, seed, run_tag=run_tag or uuid.uuid4().hex[:8])
     render = _render(ComfyRenderer(client, flow, goal, judge), request)
     report = render.report or assess(judge, goal, [*map(open_picture, render.pictures)], prompt)
@@ -89,6 +110,12 @@ def run(
         write_whole(path.with_suffix(".png"), render.pictures[report.batch_index])
         extras |= {"_report_path": str(path), "_image_path": str(path.with_suffix(".png"))}
     print(json.dumps(report.to_dict() | extras))
+
+
+def _typed_axes(workflow: Workflow) -> str | None:
+    """Those on the workflow's judge node, unless they are only its defaults."""
+    axes = judge_inputs(workflow.graph).get("axes", "").strip()
+    return None if axes in ("", DEFAULT_AXES) else str(axes)
 
 
 def _render(renderer: ComfyRenderer, request: Request) -> Render:

@@ -42,6 +42,7 @@ def calibrate(
     trials: int | None = None,
     judge: str | None = None,
     *,
+    prompt: str | None = None,
     match: Match | None = None,
     seed: int | None = None,
     search_seed: int = 0,
@@ -61,7 +62,7 @@ def calibrate(
         reference: A path or a picture.
         render: Takes a prompt, a negative and a seed, and returns a PIL picture. If it raises, the trial fails and
             is not counted. The third failure in a row is raised.
-        space: What to vary: a space, the contents of a space file, or its path.
+        space: What to vary: a space, the contents of a space file, or its path. With None, the judge drafts one.
         trials: The number of finished trials to end with. None stops once no more is likely to be gained.
         judge: A Hugging Face id or a folder. Default: the space's, or else Qwen3-VL-4B.
         storage: A `sqlite:///` or `postgresql://` URL, which makes the study resumable and writes its pictures and
@@ -70,6 +71,7 @@ def calibrate(
     settings = Settings(
         reference=_one_reference(reference),
         judge=judge,
+        prompt=prompt,
         match=match,
         seed=seed,
         trials=trials,
@@ -83,7 +85,7 @@ def calibrate(
         artifact_dir=Path(artifact_dir) if artifact_dir else None,
         uses_folder=storage is not None,
     )
-    calibration = Calibration(_as_space(space), settings, render=render)
+    calibration = Calibration(settings.open_space() if space is None else _as_space(space), settings, render=render)
     summary = calibration.run().summary
     if summary.best is None:
         raise RenderError(f"No render has finished. The run stopped because {summary.stop_reason}.")
@@ -158,9 +160,7 @@ def _one_reference(reference: Reference | Sequence[Reference]) -> Path | Image.I
     raise InputError(f"reference is of the type {type(reference).__name__}. Give a path or a PIL picture.")
 
 
-def _as_space(space: SearchSpace | Mapping[str, Any] | str | PathLike[str] | None) -> SearchSpace:
-    if space is None:
-        raise InputError('Say what to vary with `space`, such as space={"knobs": {"animal": ["cat", "fox"]}}.')
+def _as_space(space: SearchSpace | Mapping[str, Any] | str | PathLike[str]) -> SearchSpace:
     if isinstance(space, SearchSpace):
         return space
     return SearchSpace.from_dict(space) if isinstance(space, Mapping) else SearchSpace.load(space)

@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parents[1]
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 TASKS = {
-    "demo": ("judge", ["optimizer", "--space", "demo.yaml"]),
+    "demo": ("judge", ["optimizer", "--space", "sketch.yaml"]),
     "test": ("judge,postgres,dev", ["pytest"]),
 }
 

@@ -42,7 +42,7 @@ def imported_by(prefix):
         ("comfy_nodes", {"bridge", "optimizer", "optuna", "httpx"}),
         ("bridge", {"optimizer", "optuna", "torch", "transformers"}),
         ("optimizer", {"httpx", "torch", "transformers"}),
-        ("optimizer.search", {"bridge", "sqlalchemy"}),
+        ("optimizer.search", {"sqlalchemy"}),
     ],
 )
 def test_packages_import_one_way(package, forbidden):
@@ -53,6 +53,10 @@ def test_packages_import_one_way(package, forbidden):
 def test_layers_import_one_way(package, layer):
     used = {name.split(".")[1] for name in imported_by(f"{package}.{layer}") if name.startswith(f"{package}.")}
     assert used <= set(LAYERS[package][: LAYERS[package].index(layer) + 1])
+
+
+def test_the_search_knows_nothing_of_the_bridge_but_the_space():
+    assert {name.split(".")[1] for name in imported_by("optimizer.search") if name.startswith("bridge.")} == {"space"}
 
 
 def test_there_is_no_import_cycle():

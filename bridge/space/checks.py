@@ -6,10 +6,12 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from comfy_nodes.common.never import forbidden_word
+
 from .candidate import Value
 from .definition import MAX_KNOBS, SpaceDefinition
+from .dialects import DRAFTED_KNOBS
 from .document import Keys, Problem
-from .never import forbidden_word
 from .wording import fill, slots
 
 _NAME = re.compile(r"\w([\w -]{0,58}\w)?")
@@ -27,6 +29,10 @@ def check_names(space: SpaceDefinition) -> None:
     for name in space.knobs:
         _check_name(("knobs", name), name)
         _check_name(("knobs", name), space.axis_of(name))
+    for name in space.vocabulary:
+        if name not in (known := [*space.open_knobs, *(DRAFTED_KNOBS if space.open else ())]):
+            remedy = suggest(name, dict.fromkeys(known)) if known else "Give a knob `open: true`."
+            raise Problem(("vocabulary", name), f"this is no knob that the judge may add to. {remedy}")
     for name in space.axes:
         _check_name(("axes", name), name)
     addresses = [address for knob in space.knobs.values() for address in knob.input]
@@ -42,6 +48,14 @@ def check_names(space: SpaceDefinition) -> None:
 
 
 def check_templates(space: SpaceDefinition) -> None:
+    if not (space.knobs or space.open):
+        remedy = "Add it, or write `open: true` to have the judge draft it; `optimize init` writes an example."
+        raise Problem(("knobs",), f"this is missing. {remedy}")
+    if space.template and not space.knobs:
+        raise Problem(("template",), "a draft writes its own. Put your fixed words under `prefix:`.")
+    for prompt in (space.prefix, *space.prompts):
+        if problem := prompt_problem(space, prompt):
+            raise Problem(("prefix" if prompt is space.prefix else "prompts",), problem)
     _check_template(space, "template", space.template)
     _check_template(space, "negative", space.negative or "")
     used = {*slots(space.template), *slots(space.negative or "")}
@@ -51,8 +65,17 @@ def check_templates(space: SpaceDefinition) -> None:
     word = forbidden_word(fill(space.template, {}), space.never)
     if word:
         raise Problem(("template",), f'it holds "{word}", which is listed under `never`. Remove one of them.')
-    if not space.template:
+    if space.knobs and not space.template:
         raise Problem(("knobs",), "no knob writes words. Give the prompt under `template:`.")
+
+
+def prompt_problem(space: SpaceDefinition, prompt: str) -> str:
+    """Why a text cannot be sent as it is. Empty if it can."""
+    if choice := _UNEXPANDED.search(prompt):
+        return f"{choice[0]} would be sent as it is. Write one of its choices."
+    if word := forbidden_word(prompt, space.never):
+        return f'it holds "{word}", which is listed under `never`. Remove one of them.'
+    return ""
 
 
 def checked_warm_start(space: SpaceDefinition, index: int, guess: dict[str, Any]) -> dict[str, Value]:

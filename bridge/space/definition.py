@@ -1,7 +1,7 @@
 """The keys of a space file, and what follows from them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -9,13 +9,15 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from comfy_nodes.common.defaults import MAX_SEED
+from comfy_nodes.common.never import forbidden_word
 from comfy_nodes.common.rubric import LIKENESS, Axis, KnobQuestion, Match, Rubric
+from comfy_nodes.common.safety import is_of_a_minor, is_sexual, is_unsafe
 
 from .aspects import is_beside_the_point
 from .candidate import Value
+from .dialects import Dialect, default_template
 from .knobs import AxisSettings, JudgeSettings, Knob, Section, Texts, WiringSettings
-from .never import forbidden_word
-from .wording import slots
+from .wording import as_text, slots
 
 MAX_KNOBS = 64
 
@@ -29,6 +31,10 @@ class SpaceDefinition(Section):
     """Names the study and its folder. Default: the file's name."""
     template: str = ""
     """The prompt, with a {slot} for each knob. Default: the knobs in order."""
+    dialect: Dialect | None = None
+    """How the generator wants to be told. It words and orders the knobs that a draft has. Default: the workflow's."""
+    prefix: str = ""
+    """Fixed words in front of the default template, such as a LoRA's trigger."""
     negative: str | None = None
     """A template too. Default: the workflow's own negative."""
     reference: Path | None = None
@@ -51,12 +57,30 @@ class SpaceDefinition(Section):
     wiring: WiringSettings = WiringSettings()
     axes: dict[str, AxisSettings] = {}
     """Weights and questions. An axis needs no knob."""
-    knobs: Annotated[dict[str, Knob], Field(min_length=1, max_length=MAX_KNOBS)]
+    open: bool = False
+    """Whether the judge may add knobs. With none given, it drafts them all. The first options are tried first."""
+    vocabulary: dict[str, Texts] = {}
+    """By knob: more phrases for the judge to choose from, such as `style: __my_styles__`."""
+    knobs: Annotated[dict[str, Knob], Field(max_length=MAX_KNOBS)] = {}
     """What to vary: a list of options, or a mapping with more settings."""
     warm_starts: list[dict[str, Any]] = []
     """Your own first guesses. Each may leave knobs out."""
+    prompts: Texts = []
+    """Whole prompts to render first, as they are."""
 
     _file: Path | None = None
+    _word_lists: dict[str, list[str]] = {}
+    _grown: dict[str, list[str]] = {}
+
+    @property
+    def word_lists(self) -> dict[str, list[str]]:
+        """The `vocabulary`, with its wildcards expanded."""
+        return self._word_lists
+
+    @property
+    def grown(self) -> dict[str, list[str]]:
+        """By knob, those of its options that the judge has added."""
+        return self._grown
 
     @property
     def file(self) -> Path | None:
@@ -117,3 +141,23 @@ class SpaceDefinition(Section):
 
     def allows(self, text: str) -> bool:
         return not forbidden_word(text, self.never)
+
+    def admits(self, phrase: str) -> bool:
+        """Whether the tool may write this by itself. It never joins a minor with anything sexual, on any knobs."""
+        if not self.allows(phrase) or is_unsafe(phrase):
+            return False
+        if is_of_a_minor(phrase):
+            return not self._has(is_sexual)
+        return not (is_sexual(phrase) and self._has(is_of_a_minor))
+
+    def _has(self, is_such: Callable[[str], bool]) -> bool:
+        """Whether any prompt can hold such a text."""
+        knobs = [self.knobs[name] for name in slots(self.template)]
+        texts = [self.template, self.prefix, *(text for knob in knobs for text in (knob.form, *knob.options))]
+        return any(map(is_such, texts))
+
+    @property
+    def default_template(self) -> str:
+        in_negative = slots(self.negative or "")
+        names = [name for name, knob in self.knobs.items() if not knob.input and name not in in_negative]
+        return default_template(names, self.dialect, as_text(self.prefix))

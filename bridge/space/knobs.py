@@ -35,7 +35,9 @@ class Knob(Section):
     axis: str | None = None
     """The axis on which the judge scores this knob. Default: the knob's name."""
     open: bool = False
-    """Whether the judge may add phrases of its own."""
+    """Whether the judge may add options of its own."""
+    form: str = ""
+    """What is written around an option, with {} in its place, such as: wearing {}. Default: the dialect's."""
     emphasis: tuple[FiniteFloat, FiniteFloat] | None = None
     """The lowest and highest weight to try, written as (phrase:1.2)."""
     range: tuple[FiniteFloat, FiniteFloat] | None = None
@@ -53,6 +55,8 @@ class Knob(Section):
             raise ValueError("`step` needs a `range`")
         if (self.open or self.emphasis) and not self.is_words:
             raise ValueError("`open` and `emphasis` suit only words, so remove them, or `range` and `input`")
+        if self.form and self.form.count("{}") != 1:
+            raise ValueError('write `form` with one {} for the option, such as "wearing {}"')
         if self.range and not 0 < self.range[1] - self.range[0] < math.inf:
             raise ValueError("write `range` as [lowest, highest]")
         if self.emphasis and not 0 < self.emphasis[0] <= self.emphasis[1] <= 10:

@@ -7,13 +7,14 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from comfy_nodes.common.errors import InputError, SpaceError
+from comfy_nodes.common.never import forbidden_word, split_entries
 
 from ..shipped import SHIPPED
 from .checks import check_names, check_templates, checked_warm_start, suggest
 from .definition import SpaceDefinition
+from .dialects import form_of
 from .document import Document, Keys, Problem
 from .knobs import AxisSettings, JudgeSettings, Knob, Section, WiringSettings, as_list
-from .never import forbidden_word, split_entries
 from .wildcards import Wildcards
 from .wording import slots
 
@@ -50,7 +51,7 @@ def build(kind: type[Space], document: Document, folder: Path) -> Space:
     try:
         space = _validate(kind, document.data)
         _resolve_paths(space, folder)
-        space.template = space.template or _default_template(space)
+        _word_by_dialect(space)
         _expand_word_lists(space, folder)
         check_names(space)
         check_templates(space)
@@ -96,15 +97,23 @@ def _resolve_paths(space: SpaceDefinition, folder: Path) -> None:
             space.judge.model = str(model_folder)
 
 
-def _default_template(space: SpaceDefinition) -> str:
-    in_negative = slots(space.negative or "")
-    names = [name for name, knob in space.knobs.items() if not knob.input and name not in in_negative]
-    return ", ".join(f"{{{name}}}" for name in names)
+def _word_by_dialect(space: SpaceDefinition) -> None:
+    """Now, so that a study stores the wording and does not depend on a later release's."""
+    for name, knob in space.knobs.items():
+        if space.dialect and not knob.form:
+            knob.form = form_of(name, space.dialect)
+    if space.knobs and not space.template:
+        space.template = space.default_template
 
 
 def _expand_word_lists(space: SpaceDefinition, folder: Path) -> None:
     usual = folder / "wildcards" if (folder / "wildcards").is_dir() else folder
     wildcards = Wildcards([_beside(folder, name) for name in space.wildcards] or [usual])
+    space.wildcards = list(map(str, wildcards.folders))
+    space._word_lists = {
+        name: list(filter(None, _expanded(texts, ("vocabulary", name), wildcards)))
+        for name, texts in space.vocabulary.items()
+    }
     space.never = _never(space, wildcards)
     for name, knob in space.knobs.items():
         if knob.options:
@@ -172,8 +181,6 @@ def _explain(error: ValidationError) -> Problem:
         return Problem(keys, f"unknown key. {remedy}")
     if detail["type"] == "string_type" and isinstance(detail["input"], dict | list):
         return Problem(keys, _QUOTE_IT)
-    if detail["type"] == "missing":
-        return Problem(keys, "this is missing. Add it; `optimize init` writes an example.")
     if detail["type"] in ("model_type", "dict_type"):
         return Problem(keys, "this must be a mapping. Write `key: value` lines, indented under it.")
     message = detail["msg"].removeprefix("Value error, ").replace("Input should", "this should")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -11,10 +12,13 @@ from comfy_nodes.common.errors import SpaceError
 from ..request import Request
 from . import loading
 from .candidate import Candidate, Value
-from .definition import SpaceDefinition, emphasis_param
+from .definition import MAX_KNOBS, SpaceDefinition, emphasis_param
+from .dialects import form_of, quoted_for
 from .document import Document
-from .knobs import as_list
+from .knobs import Knob, as_list
 from .wording import fill
+
+UNWANTED = "unwanted"  # The knob that the judge adds to a negative.
 
 
 class SearchSpace(SpaceDefinition):
@@ -38,7 +42,7 @@ class SearchSpace(SpaceDefinition):
     def with_keys(self, **keys: Any) -> Self:
         """A copy with other values, which are not checked. Unlike `model_copy`, it keeps nothing that was derived."""
         copy = self.model_construct(**{name: getattr(self, name) for name in type(self).model_fields} | keys)
-        copy._file = self._file
+        copy._file, copy._word_lists, copy._grown = self._file, self._word_lists, self._grown
         return copy
 
     def new_options(self, knob: str, options: Sequence[str]) -> list[str]:
@@ -51,12 +55,39 @@ class SearchSpace(SpaceDefinition):
 
     def with_options(self, added: Mapping[str, Sequence[str]]) -> Self:
         """A space with more options. Those that no knob can take, or that `never` forbids, are left out."""
-        data = self.model_dump()
+        knobs = dict(self.knobs)
         for name, options in added.items():
-            if name in self.knobs and self.knobs[name].options:
-                every = [*self.knobs[name].options, *filter(self.allows, options)]
-                data["knobs"][name]["options"] = list(dict.fromkeys(every))
-        return self.model_validate(data)
+            if name in knobs and knobs[name].options:
+                every = list(dict.fromkeys([*knobs[name].options, *filter(self.allows, options)]))
+                knobs[name] = Knob.model_validate(knobs[name].model_dump() | {"options": every})
+        return self.with_keys(knobs=knobs)
+
+    def with_growth(self, grown: Mapping[str, Sequence[str]]) -> Self:
+        """A space with the judge's own options and knobs, as far as it is open to them and admits them."""
+        space = self
+        for name, phrases in grown.items():
+            for phrase in phrases:  # One by one, since each bears on what is admitted next.
+                if name not in space.knobs and phrase and space.admits(phrase):
+                    space = space._with_knob(name, phrase)
+                if name in space.knobs and space.knobs[name].open and space.admits(phrase):
+                    space = space.with_options({name: [phrase]})
+                    space._grown = space.grown | {name: [*space.grown.get(name, []), phrase]}
+        return space
+
+    def _with_knob(self, name: str, option: str) -> Self:
+        knob = Knob(options=[option], open=True, form=form_of(name, self.dialect or "phrases"))
+        has_room = len(self.knobs) < MAX_KNOBS and (name != UNWANTED or self.negative is not None)
+        if not (self.open and has_room and self.allows(knob.form)):
+            return self
+        space = self.with_keys(knobs=self.knobs | {name: knob})
+        if name == UNWANTED:
+            return space.with_keys(negative=f"{self.negative}, {{{name}}}")
+        is_default = not self.knobs or self.template == self.default_template
+        return space.with_keys(template=space.default_template if is_default else f"{self.template}, {{{name}}}")
+
+    def as_given(self, prompt: str) -> Candidate:
+        """A whole prompt, which sets no knob."""
+        return replace(self.candidate({}), prompt=prompt)
 
     def candidate(
         self, params: Mapping[str, Value], added: Mapping[str, Sequence[str]] | None = None, seed: int | None = None
@@ -70,7 +101,9 @@ class SearchSpace(SpaceDefinition):
             text, weight = str(value), params.get(emphasis_param(name), 1)
             if text and weight != 1:
                 text = f"({text}:{weight:g})"
-            phrases[name] = ", ".join(filter(None, [text, *extra.get(name, [])]))
+            if text and self.knobs[name].form:
+                text = self.knobs[name].form.replace("{}", text)
+            phrases[name] = quoted_for(self.dialect, ", ".join(filter(None, [text, *extra.get(name, [])])))
             inputs |= dict.fromkeys(self.knobs[name].input, value)
         return Candidate(
             knobs=knobs,
@@ -95,6 +128,8 @@ class SearchSpace(SpaceDefinition):
 
         A knob that is new since then gets its empty option, or else no param at all.
         """
+        if not old.params:
+            return old if _meaning(self.as_given(old.prompt)) == _meaning(old) and self.allows(old.prompt) else None
         params = self.known_params(old)
         for name, values in self.params.items():
             silent: Value = "" if name in self.knobs else 1.0
@@ -108,5 +143,5 @@ class SearchSpace(SpaceDefinition):
 
 
 def _meaning(candidate: Candidate) -> tuple[list[str], list[str], dict[str, Value]]:
-    prompt, negative = (sorted(re.split(r"\s*,\s*", text)) for text in (candidate.prompt, candidate.negative))
+    prompt, negative = (sorted(re.split(r'\s*[,"]\s*', text)) for text in (candidate.prompt, candidate.negative))
     return prompt, negative, candidate.inputs

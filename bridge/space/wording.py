@@ -14,6 +14,11 @@ def slots(template: str) -> list[str]:
     return [match["knob"] for match in _SLOT.finditer(template) if match["knob"]]
 
 
+def as_text(text: str) -> str:
+    """A piece of template that has no slot, and reads as this text."""
+    return re.sub(r"\{(\w[\w -]*)\}", r"{{\1}}", text)
+
+
 def fill(template: str, phrases: Mapping[str, str]) -> str:
     """An empty phrase takes its comma with it. Nothing else is tidied, so options stay as typed."""
 

@@ -5,7 +5,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Any
 
-from .graph import Graph, Point, is_link, links, value_at
+from .graph import Graph, Point, downstream, is_link, links, upstream, value_at
 
 POSITIVE, NEGATIVE = "positive", "negative"
 
@@ -70,6 +70,14 @@ def find_texts(graph: Graph, last_node: str) -> Texts:
     negative = [point for point in dict.fromkeys(texts.points[NEGATIVE]) if point not in positive]
     texts.points = {POSITIVE: positive, NEGATIVE: negative}
     return texts
+
+
+def find_rewriters(graph: Graph, last_node: str, prompts: list[Point]) -> list[str]:
+    """The language models through which a prompt passes on its way to the picture, unless they are switched off."""
+    live = {node: body | {"inputs": _live_inputs(graph, node)} for node, body in graph.items()}
+    live = upstream(live, last_node)
+    on_the_way = downstream(live, *(node for node, _ in prompts if node in live))
+    return [node for node, body in on_the_way.items() if body["class_type"].startswith("TextGenerate")]
 
 
 def literal(graph: Graph, value: Any) -> Any:

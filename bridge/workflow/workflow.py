@@ -1,7 +1,7 @@
 """A wired workflow, and the graphs made from it. The user's own graph is never changed."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -28,7 +28,7 @@ from .graph import (
     upstream,
     value_at,
 )
-from .texts import literal, system_prefix
+from .texts import find_rewriters, literal, system_prefix
 from .wiring import RECEPTOR_INPUTS, Overrides, Wiring, find_wiring, ignores_negative
 
 RECEPTOR_ID, REFERENCE_ID, JUDGE_ID, PICTURE_ID = "calib_prompt", "calib_reference", "calib_judge", "calib_picture"
@@ -47,13 +47,16 @@ class Workflow:
     name: str
     graph: Graph
     wiring: Wiring
+    rewriters: Sequence[str] = ()
+    """Nodes that would put other words in place of ours. Every graph that we make goes round them."""
 
     @classmethod
     def load(cls, path: Path, object_info: Callable[[], dict[str, Any]], overrides: Overrides | None = None) -> Self:
         graph = load_graph(path, object_info)
         try:
             in_running_order(graph)  # Refuses a loop, before anything follows one.
-            return cls(path.name, graph, find_wiring(graph, overrides or Overrides(), object_info))
+            wiring = find_wiring(graph, overrides or Overrides(), object_info)
+            return cls(path.name, graph, wiring, find_rewriters(graph, wiring.image[0], wiring.positive))
         except WorkflowError as error:
             raise WorkflowError(f"{path}: {error}") from None
 
@@ -70,7 +73,8 @@ class Workflow:
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:
         points = {key: [tuple(point) for point in data["wiring"][key]] for key in ("positive", "negative", "seed")}
-        return cls(data["name"], data["graph"], Wiring(**points, image=tuple(data["wiring"]["image"])))
+        wiring = Wiring(**points, image=tuple(data["wiring"]["image"]))
+        return cls(data["name"], data["graph"], wiring, data.get("rewriters", ()))
 
     @cached_property
     def needed(self) -> Graph:
@@ -119,6 +123,8 @@ class Workflow:
         tokens = re.findall(r"<(?:lora|lyco|hypernet):[^>]+>|embedding:[^\s,:)]+", self.prompt)
         if lost := [token for token in dict.fromkeys(tokens) if token not in words]:
             found.append(f"The prompt in {self.name} held {', '.join(lost)}. Add that to yours to keep its effect.")
+        for node in self.rewriters:
+            found.append(f"{label(self.graph, node)} would rewrite the prompt, so it is left out, in the results too.")
         if not self.wiring.seed:
             found.append(f"{self.name} has no seed to set, so renders may differ by chance.")
         return found
@@ -187,7 +193,7 @@ class Workflow:
         pictures = {"reference_image": [REFERENCE_ID, 0], "generated_image": list(self.wiring.image)}
         graph[REFERENCE_ID] = {"class_type": "LoadImage", "inputs": {"image": reference_name}}
         graph[self.judge_id] = {"class_type": JUDGE, "inputs": judge_inputs(self.graph) | dict(settings) | pictures}
-        return upstream(graph | self._preview(), PICTURE_ID, self.judge_id)
+        return upstream(graph | self._unrewritten(request) | self._preview(), PICTURE_ID, self.judge_id)
 
     @cached_property
     def _shareable(self) -> Self:
@@ -220,7 +226,12 @@ class Workflow:
         for _, points, value in self._values(request):
             for node, name in points:
                 graph[node]["inputs"][name] = value
-        return graph
+        return graph | self._unrewritten(request)
+
+    def _unrewritten(self, request: Request) -> Graph:
+        """A text box in each rewriter's place, so that what follows it stays as it is."""
+        box = "PrimitiveStringMultiline"
+        return {node: {"class_type": box, "inputs": {"value": request.prompt}} for node in self.rewriters}
 
     def _with_inputs(self, inputs: Mapping[str, str | float]) -> Graph:
         graph = {node: body | {"inputs": dict(body["inputs"])} for node, body in self.graph.items()}

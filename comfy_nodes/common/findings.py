@@ -14,9 +14,9 @@ class Verdict(StrEnum):
 
 class Action(StrEnum):
     SET = "set"
-    """Give the knob one of its options."""
+    """Give a knob one of its options, or say this of an axis that has none."""
     ADD = "add"
-    """Add a phrase of the judge's own."""
+    """Add a phrase after a knob's option. Only a judge from elsewhere suggests this."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +53,7 @@ class Finding:
             case Verdict.SAME:
                 return f"both {self.reference or 'none'}"
             case Verdict.DIFFERS:
-                generated = "differs" if self.generated is None else self.generated or "none"
+                generated = "something else" if self.generated is None else self.generated or "none"
                 return f"ref {self.reference or 'none'}, gen {generated}"
             case Verdict.NO_OPTION_FITS:
                 return f"no option fits; ref {self.reference or 'unreadable'}"

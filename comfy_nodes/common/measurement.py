@@ -23,12 +23,14 @@ def unpacked(text: str) -> NDArray[np.float64]:
 
 
 class Questions(BaseModel):
-    """The first three are for the vision-language model, and the others for the embedding model."""
+    """The first four are for the vision-language model, and the others for the embedding model."""
 
     claims: list[str] = []
     """To be answered with yes or no."""
     open: list[str] = []
     """To be answered in a few words."""
+    wordings: list[str] = []
+    """Open questions, to be answered in several ways."""
     descriptions: list[tuple[str, str]] = []
     """An open question and an answer to it, to be checked against the picture."""
     matches: list[str] = []
@@ -59,6 +61,8 @@ class Measurement(BaseModel):
     """Of yes against no, by claim."""
     answers: dict[str, str] = {}
     """By open question. Empty where the model refused."""
+    wordings: dict[str, dict[str, FiniteFloat]] = {}
+    """By open question: phrases with their chances, the likeliest first."""
     fits: dict[str, dict[str, FiniteFloat]] = {}
     """By open question and answer: 0 where the model would say just that, and below 0 otherwise."""
     matches: dict[str, FiniteFloat] = {}
@@ -73,6 +77,7 @@ class Measurement(BaseModel):
         return Questions(
             claims=list(self.log_odds),
             open=list(self.answers),
+            wordings=list(self.wordings),
             descriptions=[(question, answer) for question, fits in self.fits.items() for answer in fits],
             matches=list(self.matches),
             features=self.features is not None,
@@ -84,6 +89,7 @@ class Measurement(BaseModel):
         return Questions(
             claims=_missing(questions.claims, self.log_odds),
             open=_missing(questions.open, self.answers),
+            wordings=_missing(questions.wordings, self.wordings),
             descriptions=[pair for pair in questions.descriptions if pair[1] not in self.fits.get(pair[0], {})],
             matches=_missing(questions.matches, self.matches),
             features=questions.features and not self.features,
@@ -101,6 +107,7 @@ class Measurement(BaseModel):
             judge=self.judge,
             log_odds=_picked(questions.claims, self.log_odds),
             answers=answers,
+            wordings=_picked(questions.wordings, self.wordings),
             fits=fits,
             matches=_picked(questions.matches, self.matches),
             features=self.features if questions.features else None,
@@ -117,6 +124,7 @@ class Measurement(BaseModel):
             judge=self.judge,
             log_odds=more.log_odds | self.log_odds,
             answers=more.answers | self.answers,
+            wordings=more.wordings | self.wordings,
             fits={key: more.fits.get(key, {}) | self.fits.get(key, {}) for key in self.fits | more.fits},
             matches=more.matches | self.matches,
             features=self.features or more.features,

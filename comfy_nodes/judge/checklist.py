@@ -7,13 +7,26 @@ from pydantic import BaseModel
 
 from ..common.measurement import Features, Measurement, Questions
 from ..common.rubric import Match, Rubric
-from .evidence import ABSENT, BIAS_SHARE, EMBEDDING_SCALE, Evidence, chances_of, floor_of
+from .evidence import (
+    ABSENT,
+    BIAS_SHARE,
+    EMBEDDING_SCALE,
+    Evidence,
+    agreement_of,
+    chances_of,
+    floor_of,
+    kept_of,
+    profile_of,
+)
 from .reading import KnobInReference, OpenQuestion, Reading, knobs_in, open_questions
-from .wording import claim, tidy
+from .wording import claim, open_question
 
 # The vision model's time goes with its questions. Of a render it is asked only about the reference's likeliest option,
-# and about the one of the others that the embedding sees most in that render.
+# and about the one of the others that the embedding sees most in that render. Of an open knob, also about
+# the one that the embedding misses most.
 LEADERS = 1
+AS_PLAIN = 0.8  # An option this close to the best is as plainly in the reference.
+TOLERATED_GAP = 0.7  # The loss of fit, in units, at which a description scores one half.
 
 
 class Option(NamedTuple):
@@ -24,6 +37,7 @@ class Option(NamedTuple):
     claim_bias: float
     caption: str
     match_bias: float
+    match_in_reference: float
 
     def match_in(self, measurement: Measurement) -> float:
         return measurement.matches[self.caption] - self.match_bias
@@ -34,11 +48,14 @@ class OptionsMeasure(BaseModel):
 
     axis: str
     knob: str
+    question: str
+    """Asked of a render that shows none of the options."""
     reference: Evidence
     options: list[Option]
     """All but the empty one, the reference's likeliest first."""
     trust: float
     fit: float
+    is_open: bool
 
     @classmethod
     def of(cls, knob: KnobInReference) -> Self:
@@ -46,11 +63,18 @@ class OptionsMeasure(BaseModel):
         # Ties go by the text, so that reordering a list asks nothing new.
         for text in sorted(filter(None, knob.shortlist), key=lambda text: (-knob.shortlist[text], text)):
             asked, caption = claim(knob.topic, text), knob.captions[text]
-            options.append(
-                Option(text, asked, BIAS_SHARE * blank.log_odds[asked], caption, BIAS_SHARE * blank.matches[caption])
-            )
+            claim_bias, match_bias = BIAS_SHARE * blank.log_odds[asked], BIAS_SHARE * blank.matches[caption]
+            match = knob.reading.reference.matches[caption] - match_bias
+            options.append(Option(text, asked, claim_bias, caption, match_bias, match))
         return cls(
-            axis=knob.axis, knob=knob.knob, reference=knob.shortlist, options=options, trust=knob.trust, fit=knob.fit
+            axis=knob.axis,
+            knob=knob.knob,
+            question=open_question(knob.topic),
+            reference=knob.shortlist,
+            options=options,
+            trust=knob.trust,
+            fit=knob.fit,
+            is_open=knob.is_open,
         )
 
     @cached_property
@@ -70,7 +94,29 @@ class OptionsMeasure(BaseModel):
         leaders, others = self.options[:LEADERS], self.options[LEADERS:]
         if others:
             leaders.append(max(others, key=lambda option: option.match_in(measurement)))
+        if others and self.is_open:
+            leaders.append(
+                max(self._plain_to_see, key=lambda option: option.match_in_reference - option.match_in(measurement))
+            )
         return leaders
+
+    def agreement_in(self, measurement: Measurement, unit: float) -> float:
+        """An open knob's options are not rivals: a render should show each one that the reference shows."""
+        evidence = self.evidence_in(measurement, unit)
+        agreement = agreement_of(self.reference, evidence, self.floor)
+        return min(agreement, kept_of(self.reference, self._to_keep(evidence))) if self.is_open else agreement
+
+    def most_missed_in(self, measurement: Measurement, unit: float) -> str:
+        evidence = self._to_keep(self.evidence_in(measurement, unit))
+        return max(evidence, key=lambda option: self.reference[option] - evidence[option])
+
+    @cached_property
+    def _plain_to_see(self) -> list[Option]:
+        least = self.reference[self.options[0].text] - AS_PLAIN
+        return [option for option in self.options if self.reference[option.text] >= least]
+
+    def _to_keep(self, evidence: Evidence) -> Evidence:
+        return {option.text: evidence[option.text] for option in self._plain_to_see if option.text in evidence}
 
     def evidence_in(self, measurement: Measurement, unit: float) -> Evidence:
         evidence = {"": ABSENT} if "" in self.reference else {}
@@ -79,6 +125,11 @@ class OptionsMeasure(BaseModel):
             evidence[option.text] = self.trust * vote + EMBEDDING_SCALE * option.match_in(measurement)
         return evidence
 
+    def drawn_in(self, measurement: Measurement, unit: float) -> str | None:
+        """None for something else than the options."""
+        profile = profile_of(self.evidence_in(measurement, unit), self.floor)
+        return max(profile, key=profile.__getitem__)
+
 
 class DescriptionMeasure(BaseModel):
     """The model's own words for an axis or a knob."""
@@ -86,35 +137,28 @@ class DescriptionMeasure(BaseModel):
     axis: str
     knob: str | None
     question: str
-    answer: str
     phrase: str
-    """The answer's gist. Empty where the model refused."""
+    """Empty where the model had no words."""
     fit: float
-    """Of the answer to the reference itself."""
+    """Of the phrase to the reference itself."""
     is_own_finding: bool
-    """False where it only stands in for a closed knob's options."""
-    is_new: bool
-    """Whether the space lacks the phrase, and has a place for it."""
+    """False where it only stands in for a knob's options."""
 
     @classmethod
     def of(cls, question: OpenQuestion, rubric: Rubric, reference: Measurement) -> Self:
-        answer, knobs = reference.answers[question.text], rubric.axes[question.axis].knobs
-        phrase = tidy(answer)
-        is_own_finding, is_new = True, not knobs
-        if question.knob:
-            asked = knobs[question.knob]
-            is_own_finding = asked.open or not any(asked.options)
-            is_new = asked.open and phrase not in map(str.lower, asked.options)
+        phrase, knobs = reference.answers[question.text], rubric.axes[question.axis].knobs
         return cls(
             axis=question.axis,
             knob=question.knob,
             question=question.text,
-            answer=answer,
             phrase=phrase,
-            fit=reference.fits[question.text][answer] if phrase else 0,
-            is_own_finding=is_own_finding,
-            is_new=is_new,
+            fit=reference.fits[question.text][phrase] if phrase else 0,
+            is_own_finding=not (question.knob and any(knobs[question.knob].options)),
         )
+
+    def loss_in(self, measurement: Measurement, unit: float) -> float:
+        """How much less readily the model would say the phrase of this picture, in tolerated gaps."""
+        return max(0, self.fit - measurement.fits[self.question][self.phrase]) / unit / TOLERATED_GAP
 
 
 class Checklist(BaseModel):
@@ -143,13 +187,22 @@ class Checklist(BaseModel):
         )
 
     def next_questions(self, measurement: Measurement) -> Questions:
-        """What a picture's measurement lacks next: first the embedding's answers, then the vision model's."""
+        """What a picture's measurement lacks next: the embedding's answers, the vision model's, then its own words."""
         missing = measurement.lacks(self._for_the_embedding)
         if missing:
             return missing
         claims = [option.claim for listed in self.listed for option in listed.asked(measurement)]
-        descriptions = [(described.question, described.answer) for described in self.described if described.phrase]
-        return measurement.lacks(Questions(claims=claims, descriptions=descriptions))
+        descriptions = [(described.question, described.phrase) for described in self.described if described.phrase]
+        missing = measurement.lacks(Questions(claims=claims, descriptions=descriptions))
+        return missing or measurement.lacks(Questions(open=self._unnamed_in(measurement)))
+
+    def _unnamed_in(self, measurement: Measurement) -> list[str]:
+        """The questions on which the picture differs, in a way that no option names."""
+        questions = [listed.question for listed in self.listed if listed.drawn_in(measurement, self.unit) is None]
+        for described in self.described:
+            if described.is_own_finding and described.phrase and described.loss_in(measurement, self.unit) > 1:
+                questions.append(described.question)
+        return questions
 
     @cached_property
     def _for_the_embedding(self) -> Questions:

@@ -21,6 +21,7 @@ RIVAL_GAP = 1.5  # An option this far behind the best is no rival, and counts fo
 YES = -0.25  # Below this, the vision model has said no.
 TRUST_POWER, LEAST_TRUST = 1.5, 0.2
 SEED_NOISE = 0.25  # How far an option's evidence moves between two renders of one prompt.
+LOST = (1.0, 2.75)  # Between these losses of evidence, an open knob's option goes from kept to gone.
 ABSENT = 0.6  # The evidence of the empty option, which wins where nothing else is seen.
 SEEN, BELOW_THE_BEST = 0.3, 1.5  # An option is seen above the first, or within the second of the reference's best.
 # How surely the reference's best option fits it: from 0 to 1 between these, by its evidence or by its lead.
@@ -78,6 +79,11 @@ def agreement_of(reference: Evidence, render: Evidence, floor: float) -> float:
     }
     ours, theirs = profile_of(asked, floor), profile_of(steadied, floor)
     return min(sum(ours[option] * theirs[option] for option in ours if option in theirs), 1)
+
+
+def kept_of(reference: Evidence, render: Evidence) -> float:
+    """How much the render has kept of the option that it has lost most."""
+    return float(np.interp(max(reference[option] - value for option, value in render.items()), LOST, (1, 0)))
 
 
 def chances_of(evidence: Evidence) -> dict[str, float]:

@@ -12,18 +12,22 @@ from ..common.goal import Goal
 from ..common.measurement import Features, Measurement, Questions, packed
 from ..common.pictures import fingerprint
 from ..common.report import Report
-from .backends.base import PictureVectors, Witnesses
+from .backends.base import Look, PictureVectors, Witnesses
 from .checklist import Checklist
 from .evidence import BIAS_SHARE
 from .looks import LOOKS
+from .phrases import clean
 from .reading import Reading, next_round
 from .scoring import score_batch
 from .text_vectors import TextVectors
+from .wording import asks_for_a_quote
 
 # Raise this with any change to what is asked, or to how it is answered. Stored pictures are then measured again.
-VERSION = 3
+VERSION = 4
 
 REMEMBERED_PICTURES = 64
+KEPT_LOOKS = 3  # The reference, the grey picture and a render. Each holds up to 250 MB on the device.
+WORDINGS = 6
 BLANK = Image.new("RGB", (448, 448), "grey")
 
 
@@ -48,29 +52,39 @@ class ModelJudge:
         self.identity = f"{VERSION}:{self.vision.weights}:{self.embedding.weights}"
         self._texts = TextVectors(self.embedding, witnesses.cache_folder)
         self._seen: Callable[[str], _Seen] = lru_cache(REMEMBERED_PICTURES)(lambda _: _Seen(self._no_answers()))
+        self._looks: dict[str, Look] = {}
 
     def measure(self, picture: Image.Image, questions: Questions) -> Measurement:
-        seen = self._seen(fingerprint(picture))
+        key = fingerprint(picture)
+        seen = self._seen(key)
         missing = seen.answers.lacks(questions)
         if missing.matches or missing.features or missing.meanings:
             seen.vectors = seen.vectors or self.embedding.embed_picture(picture)
             seen.answers = seen.answers.plus(self._ask_embedding(seen.vectors, missing))
-        if missing.claims or missing.open or missing.descriptions:
-            seen.answers = seen.answers.plus(self._ask_vision(picture, missing))
+        if missing.claims or missing.open or missing.wordings or missing.descriptions:
+            seen.answers = seen.answers.plus(self._ask_vision(key, picture, missing))
         return seen.answers.only(questions)
+
+    def rest(self) -> None:
+        """Free what is held on the device beside the weights."""
+        self._looks.clear()
 
     def _no_answers(self) -> Measurement:
         return Measurement(judge=self.identity)
 
-    def _ask_vision(self, picture: Image.Image, questions: Questions) -> Measurement:
-        look, found = self.vision.look(picture), self._no_answers()
-        found.answers = dict(zip(questions.open, look.describe(questions.open), strict=True))
+    def _ask_vision(self, key: str, picture: Image.Image, questions: Questions) -> Measurement:
+        # Taken out while it is in use, so that one which fails half way is not used again.
+        look, found = self._looks.pop(key, None) or self.vision.look(picture), self._no_answers()
+        found.wordings = _phrases(look, questions.wordings, WORDINGS)
+        for question, phrases in _phrases(look, questions.open, 1).items():
+            found.answers[question] = next(iter(phrases), "")
         # An answer is checked against its own picture too: that fit is the best that any picture can get.
         descriptions = [*questions.descriptions, *(pair for pair in found.answers.items() if pair[1])]
-        log_odds, fits = look.read(questions.claims, descriptions)
+        log_odds, fits = look.read(questions.claims, descriptions) if questions.claims or descriptions else ([], [])
         found.log_odds = dict(zip(questions.claims, log_odds, strict=True))
         for (question, answer), fit in zip(descriptions, fits, strict=True):
             found.fits.setdefault(question, {})[answer] = fit
+        self._looks = dict([*self._looks.items(), (key, look)][-KEPT_LOOKS:])
         return found
 
     def _ask_embedding(self, vectors: PictureVectors, questions: Questions) -> Measurement:
@@ -94,6 +108,17 @@ class ModelJudge:
         seen = self._seen(fingerprint(BLANK))
         seen.vectors = seen.vectors or self.embedding.embed_picture(BLANK)
         return seen.vectors
+
+
+def _phrases(look: Look, questions: list[str], count: int) -> dict[str, dict[str, float]]:
+    """Whatever the back end, only clean phrases get past here."""
+    found: dict[str, dict[str, float]] = {}
+    for question, answers in zip(questions, look.describe(questions, count), strict=True):
+        found[question] = {}
+        for answer, chance in answers.items():
+            if phrase := clean(answer, is_quote=asks_for_a_quote(question)):
+                found[question].setdefault(phrase, chance)
+    return found
 
 
 def identify(judge: Judge) -> str:

@@ -12,12 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..common.measurement import Measurement, Questions
-from ..common.rubric import LIKENESS, Rubric
+from ..common.rubric import LIKENESS, KnobQuestion, Rubric
 from .evidence import ABSENT, BIAS_SHARE, EMBEDDING_SCALE, Evidence, Vector, fit_of, trust_in, unit_of
 from .wording import caption, claim, open_question, topic
 
 CANDIDATES = 32  # The vision model reads at most this many of a knob's options, so 10,000 cost little more than 50.
 SHORTLIST = 12  # A render is compared on this many.
+TRUST_IN_WORDINGS = 0.5  # An open knob gathers wordings of one thing, so there a yes to many is no sign of guessing.
 
 # Asked of the grey picture to learn the model's unit. They are fixed, so that no option can move it.
 ANCHORS = [
@@ -60,11 +61,11 @@ class OpenQuestion(NamedTuple):
 class KnobInReference:
     """One knob as far as the reading goes. A property can be used once the round that it needs has been answered."""
 
-    def __init__(self, axis: str, knob: str, options: list[str], reading: Reading) -> None:
-        self.axis, self.knob, self.reading = axis, knob, reading
+    def __init__(self, axis: str, knob: str, asked: KnobQuestion, reading: Reading) -> None:
+        self.axis, self.knob, self.reading, self.is_open = axis, knob, reading, asked.open
         self.topic = topic(axis, knob)
-        self.may_be_absent = "" in options
-        self.captions = {option: caption(self.topic, option) for option in options if option}
+        self.may_be_absent = "" in asked.options
+        self.captions = {option: caption(self.topic, option) for option in asked.options if option}
 
     @cached_property
     def candidates(self) -> list[str]:
@@ -79,7 +80,7 @@ class KnobInReference:
     @cached_property
     def trust(self) -> float:
         """After the second round, as are the rest."""
-        return trust_in(self._votes)
+        return max(trust_in(self._votes), TRUST_IN_WORDINGS if self.is_open else 0)
 
     @cached_property
     def shortlist(self) -> Evidence:
@@ -108,7 +109,7 @@ def knobs_in(rubric: Rubric, reading: Reading) -> list[KnobInReference]:
     for name, axis in rubric.axes.items():
         for knob, asked in axis.knobs.items():
             if any(asked.options):
-                knobs.append(KnobInReference(name, knob, asked.options, reading))
+                knobs.append(KnobInReference(name, knob, asked, reading))
     return knobs
 
 
@@ -122,14 +123,14 @@ def next_round(rubric: Rubric, reading: Reading) -> Round | None:
 
 
 def open_questions(rubric: Rubric, doubted: list[KnobInReference]) -> list[OpenQuestion]:
-    """For axes without options, for open knobs, and for those knobs on which perhaps no option fits."""
+    """For axes without options, and for those knobs on which perhaps no option fits."""
     doubted_names = {knob.knob for knob in doubted}
     questions = []
     for name, axis in rubric.axes.items():
         if axis.question or not (axis.knobs or name == LIKENESS):
             questions.append(OpenQuestion(name, None, open_question(topic(name), axis.question)))
         for knob, asked in axis.knobs.items():
-            if asked.open or knob in doubted_names or not any(asked.options):
+            if knob in doubted_names or not any(asked.options):
                 questions.append(OpenQuestion(name, knob, open_question(topic(name, knob))))
     return questions
 

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from itertools import combinations
 from statistics import fmean, median
 
-from ..common.defaults import MAX_PHRASE_WORDS
+from ..common.defaults import GOOD_SCORE
 from ..common.findings import Action, Finding, Suggestion, Verdict
 from ..common.measurement import Measurement, unpacked
 from ..common.report import AxisReport, KnobReading, Report
 from ..common.rubric import LIKENESS
+from ..common.safety import is_sexual
 from .checklist import Checklist, DescriptionMeasure, OptionsMeasure
-from .evidence import Evidence, agreement_of, chances_of, profile_of
+from .evidence import chances_of
 from .likeness import likeness
+from .phrases import without_article
 from .reading import Reading
 
 # Raise this with any change to a formula, so that the scores which a study shows in Optuna are written again.
@@ -19,16 +21,15 @@ FORMULA = 3
 
 DIGITS = 4
 DESCRIPTION_CLARITY = 0.5  # Free words are a looser measure than a list of options.
-TOLERATED_GAP = 0.7  # The loss of fit, in units, at which a description scores one half.
 LEAST_ALIKE = 0.25  # Options that are less alike than this tell nothing of each other.
 
 
 def score(checklist: Checklist, measurement: Measurement, prompt: str = "", run_tag: str = "") -> Report:
-    """The prompt changes no score. It only keeps the report from suggesting a phrase that is there already."""
+    """The prompt is only for the report, and changes no score."""
     assert measurement.features
     whole = round(likeness(checklist.features, measurement.features, checklist.match), DIGITS)
     in_words = [
-        (described, _compare_description(described, measurement, checklist.unit, whole, prompt))
+        (described, _compare_description(described, measurement, checklist.unit, whole))
         for described in checklist.described
     ]
     without_options = {described.knob: finding for described, finding in in_words}
@@ -36,14 +37,11 @@ def score(checklist: Checklist, measurement: Measurement, prompt: str = "", run_
     findings, options = [], {}
     for listed in checklist.listed:
         evidence = listed.evidence_in(measurement, checklist.unit)
-        finding = _compare_options(listed, evidence, without_options.get(listed.knob))
+        finding = _compare_options(listed, measurement, checklist.unit, without_options.get(listed.knob))
         findings.append(finding)
         generated = dict.fromkeys(listed.reference, 0.0) | chances_of(evidence)
         options[listed.knob] = KnobReading(reference=listed.chances, generated=generated, score=finding.score)
-    for described, finding in in_words:
-        is_needed = described.phrase or described.knob not in options  # An open knob's options can speak alone.
-        if described.is_own_finding and is_needed:
-            findings.append(finding)
+    findings += [finding for described, finding in in_words if described.is_own_finding]
     findings.append(Finding(LIKENESS, None, Verdict.WHOLE_PICTURE, whole))
 
     by_axis: dict[str, list[Finding]] = {name: [] for name in checklist.weights}
@@ -87,28 +85,30 @@ def overall(scores: Sequence[float], weights: Sequence[float]) -> float:
     return 1 - float(mean_square**0.5)
 
 
-def _compare_options(listed: OptionsMeasure, evidence: Evidence, in_words: Finding | None) -> Finding:
+def _compare_options(
+    listed: OptionsMeasure, measurement: Measurement, unit: float, in_words: Finding | None
+) -> Finding:
     """As far as no option fits the reference, the options count for nothing, and the judge's own words decide."""
     axis, knob, best = listed.axis, listed.knob, listed.best
-    profile = profile_of(evidence, listed.floor)
-    agreement = agreement_of(listed.reference, evidence, listed.floor)
+    agreement = listed.agreement_in(measurement, unit)
     if in_words:
         agreement = listed.fit * agreement + (1 - listed.fit) * in_words.score
     agreement = round(agreement, DIGITS)
     if in_words and listed.fit < 0.5:
         return Finding(axis, knob, Verdict.NO_OPTION_FITS, agreement, reference=in_words.reference)
-    drawn = max(profile, key=profile.__getitem__)
-    if drawn is None:
-        drawn = "something else"
+    drawn = listed.drawn_in(measurement, unit)
+    if drawn == best != "" and listed.is_open and agreement < GOOD_SCORE:
+        missed = listed.most_missed_in(measurement, unit)
+        best, drawn = missed, (None if missed == drawn else drawn)
     if drawn == best:
         return Finding(axis, knob, Verdict.SAME, agreement, reference=best, generated=drawn)
+    if drawn is None:
+        drawn = _named(measurement, listed.question, unlike=best)
     suggestion = Suggestion(Action.SET, knob, best)
     return Finding(axis, knob, Verdict.DIFFERS, agreement, reference=best, generated=drawn, suggestion=suggestion)
 
 
-def _compare_description(
-    described: DescriptionMeasure, measurement: Measurement, unit: float, whole: float, prompt: str
-) -> Finding:
+def _compare_description(described: DescriptionMeasure, measurement: Measurement, unit: float, whole: float) -> Finding:
     """The score is 1 where the model would describe the picture in the same words.
 
     Where it has no words for the reference, the whole picture's likeness stands in. To leave the axis out instead
@@ -117,14 +117,19 @@ def _compare_description(
     axis, knob, phrase = described.axis, described.knob, described.phrase
     if not phrase:
         return Finding(axis, knob, Verdict.NO_ANSWER, whole, DESCRIPTION_CLARITY)
-    loss = max(0, described.fit - measurement.fits[described.question][described.answer]) / unit
-    agreement = round(1 / (1 + (loss / TOLERATED_GAP) ** 2), DIGITS)
-    verdict = Verdict.SAME if loss <= TOLERATED_GAP else Verdict.DIFFERS
-    is_usable = described.is_new and len(phrase.split()) <= MAX_PHRASE_WORDS and phrase not in prompt.lower()
-    suggestion = None
-    if is_usable and (knob or verdict == Verdict.DIFFERS):
-        suggestion = Suggestion(Action.ADD, knob or axis, phrase)
-    return Finding(axis, knob, verdict, agreement, DESCRIPTION_CLARITY, phrase, suggestion=suggestion)
+    loss = described.loss_in(measurement, unit)
+    agreement = round(1 / (1 + loss**2), DIGITS)
+    if loss <= 1:
+        return Finding(axis, knob, Verdict.SAME, agreement, DESCRIPTION_CLARITY, phrase)
+    drawn = _named(measurement, described.question, unlike=phrase)
+    suggestion = None if is_sexual(phrase) else Suggestion(Action.SET, knob or axis, phrase)
+    return Finding(axis, knob, Verdict.DIFFERS, agreement, DESCRIPTION_CLARITY, phrase, drawn, suggestion)
+
+
+def _named(measurement: Measurement, question: str, unlike: str) -> str | None:
+    """What the model calls a difference, unless it has only the reference's words for it."""
+    name = measurement.answers.get(question)
+    return name if name and without_article(name) != without_article(unlike) else None
 
 
 def _axis_report(findings: list[Finding]) -> AxisReport:

@@ -1,15 +1,10 @@
-"""How the judge words its questions, and tidies the answers."""
+"""How the judge words its questions.
+
+An open question has two lines: what is asked, and the start of the answer, which we say for the model. It then has no
+room for a preamble, a list or a refusal, and can only go on with the words that we want.
+"""
 
 import re
-
-_NO_ANSWER = re.compile(
-    r"\b(sorry|cannot|can['\u2019]?t|unable|not (able|possible|visible|applicable|clear)|as an ai|unanswerable)\b"
-    r"|^(i|there (is|are) no|no|none|nothing|unknown|unclear|n/a)\b",
-    re.IGNORECASE,
-)
-_PREAMBLE = re.compile(
-    r"^(the|this) (\w+ ){0,4}?(image|picture|photo) (is( of)?|shows|features|depicts|consists of) ", re.IGNORECASE
-)
 
 
 def topic(axis: str, knob: str | None = None) -> str:
@@ -24,18 +19,24 @@ def claim(subject: str, option: str) -> str:
 
 
 def caption(subject: str, option: str) -> str:
-    """For the embedding model, which reads `pixel art style` better than a sentence or the bare option."""
-    return f"{option} {subject}"
+    """For the embedding model, which reads `pixel art style` better than `pixel art medium` or a sentence."""
+    return f"{option} {'style' if subject == 'medium' else subject}"
 
 
 def open_question(subject: str, question: str = "") -> str:
-    question = question or f"What is the {subject} in this image?"
-    return f"{question} Answer in a few words."
+    if question:
+        return begun(question, "The answer is")
+    return begun(f"What is the {subject} in this image?", f"The {subject} is")
 
 
-def tidy(answer: str) -> str:
-    """The gist of an answer, or nothing for a refusal or an empty one."""
-    text = _PREAMBLE.sub("", " ".join(answer.split())).strip(" ,;:*\"'").lower()
-    if _NO_ANSWER.search(text) or not re.search(r"\w", text):
-        return ""
-    return text
+def begun(question: str, start_of_answer: str) -> str:
+    return f"{' '.join(question.split())}\n{start_of_answer}"
+
+
+def question_and_start(text: str) -> tuple[str, str]:
+    question, _, start = text.partition("\n")
+    return question, start
+
+
+def asks_for_a_quote(text: str) -> bool:
+    return question_and_start(text)[1].endswith('"')

@@ -1,5 +1,7 @@
 """The nodes that run the judge: one scores a picture against the reference, and one only answers questions."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from PIL import Image
@@ -70,14 +72,12 @@ class QwenVLImageJudge:
         checklist: str = "",
     ) -> dict[str, Any]:
         folder = folders.report_folder(report_dir)
-        if checklist:
-            checks, judge = _parse_sent(Checklist, checklist), _open_judge(model)
-        else:
-            goal = Goal(_pictures(reference_image[:1])[0], Rubric.parse(axes))
-            judge = _open_judge(model)
-            checks = Checklist.of(goal.rubric, read_reference(judge, goal))
-        nothing = Measurement(judge=judge.identity)
-        measurements = [complete(judge, picture, checks, nothing) for picture in _pictures(generated_image)]
+        checks = _parse_sent(Checklist, checklist) if checklist else Rubric.parse(axes)
+        with _opened_judge(model) as judge:
+            if isinstance(checks, Rubric):
+                checks = Checklist.of(checks, read_reference(judge, Goal(_pictures(reference_image[:1])[0], checks)))
+            nothing = Measurement(judge=judge.identity)
+            measurements = [complete(judge, picture, checks, nothing) for picture in _pictures(generated_image)]
         report = score_batch(checks, measurements, prompt, run_tag)
         report.write(folder)
         shown = {
@@ -108,12 +108,19 @@ class CalibratorQuestions:
 
     def answer(self, image: "Tensor", questions: str, model: str) -> dict[str, Any]:
         asked = _parse_sent(Questions, questions)
-        measurement = _open_judge(model).measure(_pictures(image[:1])[0], asked)
+        with _opened_judge(model) as judge:
+            measurement = judge.measure(_pictures(image[:1])[0], asked)
         return {"ui": {"measurements": [measurement.model_dump()]}}
 
 
-def _open_judge(model: str) -> ModelJudge:
-    return judge_on_device(folders.model_source(model.strip() or DEFAULT_MODEL))
+@contextlib.contextmanager
+def _opened_judge(model: str) -> Iterator[ModelJudge]:
+    """It leaves nothing on the device but its weights, which ComfyUI can move."""
+    judge = judge_on_device(folders.model_source(model.strip() or DEFAULT_MODEL))
+    try:
+        yield judge
+    finally:
+        judge.rest()
 
 
 def _parse_sent(kind: type[Sent], text: str) -> Sent:

@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import queue
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -21,15 +20,17 @@ from ..results.previews import thumbnail
 from ..search import Search, TrialRecord
 from ..study.oddities import oddities
 from ..study.record import Record
-from ..study.revising import Judging, open_study, revise
+from ..study.revising import Judging, open_study
 from ..study.runner import Runner
 from ..study.sampler import CalibratorSampler
 from ..study.slots import RenderSlot
 from ..study.store import DatabaseStore, Store
 from ..study.study import StoredStudy, Study
+from .drafting import Drafter
 from .equipment import Equipment, Evaluate, for_comfyui, for_evaluate, for_function, for_sketch
 from .events import Event, Finished, Rescored, Started, TrialFinished
 from .folders import StudyFolder, results_folder, store_at
+from .growing import Gardener
 from .settings import Settings
 
 log = logging.getLogger(__name__)
@@ -49,7 +50,7 @@ class Calibration:
     """`run` it once. `stop`, `pick` and `add_options` may be called meanwhile, from any thread.
 
     Args:
-        space: What to vary.
+        space: What to vary. If it has no knobs, the judge drafts them.
         settings: The rest, as on the command line.
         render: Draws the pictures, in place of the space's renderer.
         evaluate: Draws and judges them, in place of both renderer and judge.
@@ -69,10 +70,21 @@ class Calibration:
         self.limits = settings.limits(space)
         self._render, self._evaluate, self._reading = render, evaluate, reading
         self._stop = threading.Event()
-        self._new_options: queue.SimpleQueue[tuple[str, list[str]]] = queue.SimpleQueue()
-        self._growing = threading.Lock()
+        self._gardener = Gardener(self.limits.budget)
         self._study: Study | None = None
         self._told: set[str] = set()
+
+    def draft(self, *, saves: bool) -> None:
+        """Give a space that has no knobs the judge's own. A run does this by itself."""
+        if self.space.knobs:
+            return
+        if self._evaluate:
+            raise InputError("The space has no knobs, and with `evaluate` there is no judge to draft them. Add some.")
+        uses_comfyui = not self._render and self.space.renderer == "comfyui"
+        drafter = Drafter.of(self.space, self.settings, self._stop, uses_comfyui=uses_comfyui)
+        drafted = drafter.saved() if saves else drafter.in_memory()
+        self.space = self.settings.applied_to(drafted).with_keys(name=drafted.name)
+        self.limits = self.settings.limits(self.space)
 
     def check(self) -> Checkup:
         """Try out everything that a run needs, but render and store nothing."""
@@ -81,11 +93,12 @@ class Calibration:
         judge, goal = equipment.judging.judge, equipment.judging.goal
         servers = {client.name: client.version() for client in equipment.clients}
         reading = assess(judge, goal, [goal.reference])
-        _tell_notes(reading)
+        _tell_notes(reading, self.space)
         return Checkup(goal.original.size, servers, equipment.judge_model, reading)
 
     def run(self, on_event: Callable[[Event], None] = lambda event: None) -> Finished:
         """Run or resume the study. A stop that comes before the study is open is raised, as `Stopped`."""
+        self.draft(saves=self.settings.uses_folder)
         store = self._store()
         equipment = self._equip()
         with store.opened():
@@ -95,8 +108,8 @@ class Calibration:
             )
             self._study = study
             folder = self._results_folder(store, study)
-            if equipment.judging:
-                _tell_notes(study.record.reference_report())
+            if equipment.judging and (reading := study.record.reference_report()):
+                _tell_notes(reading, self.space)
             on_event(Started(study.name, study.record.scored(), self.limits.budget))
 
             def on_trial(trial: TrialRecord) -> None:
@@ -106,8 +119,13 @@ class Calibration:
                     thumbnail(study.pictures, trial.picture_id, folder)
 
             def before_claim(slot: RenderSlot) -> None:
-                if self._grow(study, slot, equipment.judging):
-                    on_event(Rescored(Summary(study).trials))
+                judging = equipment.judging
+                if judging and slot.judge:  # This slot's server is known to answer.
+                    judging = Judging(slot.judge, judging.goal)
+                if judging and self._gardener.is_due(study, self.space):
+                    runner.announce()  # The last trial, before what follows from it.
+                if not self._stop.is_set() and (growth := self._gardener.grow(study, self.space, judging)):
+                    on_event(Rescored(Summary(study).trials, growth))
 
             runner = Runner(study, equipment.slots, self.limits, self._search, on_trial, before_claim, self._stop)
             runner.queue.check_files(equipment.identity.server, equipment.identity.files)
@@ -125,7 +143,7 @@ class Calibration:
 
     def add_options(self, knob: str, options: Sequence[str]) -> None:
         """Give a knob more options from the next trial on. They stay with the study in later runs."""
-        self._new_options.put((knob, self.space.new_options(knob, options)))
+        self._gardener.new_options.put((knob, self.space.new_options(knob, options)))
 
     def as_optuna(self) -> optuna.Study:
         """The study after the run, with a sampler that goes on as the run would have."""
@@ -186,20 +204,6 @@ class Calibration:
                 self._told.add(remark)
                 log.warning("%s", remark)
 
-    def _grow(self, study: Study, slot: RenderSlot, judging: Judging | None) -> bool:
-        """Take in the options that were added since the last trial, and say whether there were any."""
-        with self._growing:
-            if self._new_options.empty():
-                return False
-            added = {knob: list(options) for knob, options in study.record.revision.added_options.items()}
-            while not self._new_options.empty():
-                knob, options = self._new_options.get()
-                added.setdefault(knob, []).extend(options)
-            if judging and slot.judge:  # This slot's server is known to answer.
-                judging = Judging(slot.judge, judging.goal)
-            revise(study, study.record.space.with_options(added), judging, added_options=added)
-            return True
-
     @contextlib.contextmanager
     def _concluded_on_error(
         self, runner: Runner, folder: Path | None, on_event: Callable[[Event], None]
@@ -221,6 +225,8 @@ class Calibration:
         return finished
 
 
-def _tell_notes(reading: Report | None) -> None:
-    for note in reading.notes if reading else ():
-        log.warning("%s", note)
+def _tell_notes(reading: Report, space: SearchSpace) -> None:
+    """The judge mends an open knob by itself."""
+    for finding in reading.findings:
+        if finding.note in reading.notes and finding.knob not in space.open_knobs:
+            log.warning("%s", finding.note)

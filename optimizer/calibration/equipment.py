@@ -58,7 +58,7 @@ def for_function(space: SearchSpace, settings: Settings, draw: Draw, name: str =
     for knob_name, knob in space.knobs.items():
         if knob.input:
             raise SpaceError(f"knobs.{knob_name}.input: a render function has no nodes to set. Remove this knob.")
-    goal = Goal(_named_reference(space, settings) or open_reference(None), space.rubric)
+    goal = Goal(named_reference(space, settings) or open_reference(None), space.rubric)
     judge = open_judge(space.judge.model, {})
     identity = StudyIdentity({"reference": fingerprint(goal.original), "workflow": name})
     return Equipment([_slot(FunctionRenderer(name, draw), judge, [])], identity, Judging(judge, goal), judge.model)
@@ -73,7 +73,7 @@ def for_sketch(space: SearchSpace, settings: Settings) -> Equipment:
 
 
 def for_comfyui(space: SearchSpace, settings: Settings, stop: threading.Event) -> Equipment:
-    reference = _named_reference(space, settings)  # A bad file should not have to wait for a server.
+    reference = named_reference(space, settings)  # A bad file should not have to wait for a server.
     clients = open_clients(settings.servers, Waiting(settings.render_timeout, stop=stop))
     workflow = _open_workflow(space, clients[0], settings.checkpoint)
     goal = Goal(reference or open_reference(None, workflow, clients[0]), space.rubric)
@@ -108,10 +108,10 @@ def open_clients(servers: Sequence[str], waiting: Waiting | None = None) -> list
         client = Client(address, replace(waiting or Waiting()))  # Each learns the pace of its own server.
         by_name[client.name] = client
     clients = list(by_name.values())
-    return sorted(clients, key=_is_down) if len(clients) > 1 else clients
+    return sorted(clients, key=is_down) if len(clients) > 1 else clients
 
 
-def _is_down(client: Client) -> bool:
+def is_down(client: Client) -> bool:
     try:
         client.version()
     except ServerDown:
@@ -119,7 +119,7 @@ def _is_down(client: Client) -> bool:
     return False
 
 
-def _named_reference(space: SearchSpace, settings: Settings) -> Image.Image | None:
+def named_reference(space: SearchSpace, settings: Settings) -> Image.Image | None:
     reference = settings.reference or space.reference
     if isinstance(reference, Image.Image):
         return as_viewed(reference, "The reference")

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from bridge.drafting.growth import Growth
+
 from ..results import Summary
 from ..search import TrialRecord
 from ..study.plan import Ending
@@ -27,6 +29,8 @@ class Rescored:
     """The space has grown, so the trials may have other scores than were told."""
 
     trials: list[TrialRecord]
+    growth: Growth
+    """The judge's part in that."""
 
 
 @dataclass(frozen=True)

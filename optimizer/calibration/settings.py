@@ -8,6 +8,7 @@ from typing import Literal, get_args
 from PIL import Image
 
 from bridge.space import SearchSpace
+from bridge.space.checks import prompt_problem
 from comfy_nodes.common.defaults import MAX_SEED, RENDER_TIMEOUT_SECONDS
 from comfy_nodes.common.errors import InputError
 from comfy_nodes.common.rubric import Match
@@ -22,6 +23,7 @@ class Settings:
 
     reference: Path | Image.Image | None = None
     workflow: Path | None = None
+    prompt: str | None = None
     servers: Sequence[str] = ()
     checkpoint: str | None = None
     judge: str | None = None
@@ -53,7 +55,16 @@ class Settings:
     def applied_to(self, space: SearchSpace) -> SearchSpace:
         judge = _given(model=self.judge, where=self.judge_where)
         keys = _given(name=self.study, workflow=self.workflow, seed=self.seed, match=self.match)
+        if self.prompt:
+            if problem := prompt_problem(space, self.prompt):
+                raise InputError(f"prompt: {problem}")
+            keys["prompts"] = list(dict.fromkeys([self.prompt, *space.prompts]))
         return space.with_keys(**keys, judge=space.judge.model_copy(update=judge))
+
+    def open_space(self) -> SearchSpace:
+        """For a run that is given none: the judge drafts it, under the name of the reference's file."""
+        name = self.reference.stem if isinstance(self.reference, Path) else None
+        return SearchSpace.from_dict({"name": name, "open": True})
 
     def limits(self, space: SearchSpace) -> Limits:
         limits = Limits(self.trials, self.target, self.patience, self.timeout)

@@ -2,13 +2,18 @@
 
 import contextlib
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Argument, Option
 
 from bridge.terminal import as_command, only_one
 from comfy_nodes.common.defaults import DEFAULT_SERVER, MAX_SEED, RENDER_TIMEOUT_SECONDS
+
+if TYPE_CHECKING:
+    from bridge.space import SearchSpace
+
+    from ..calibration import Settings
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -24,6 +29,10 @@ Checkpoint = Annotated[str | None, Option(help="Replace the workflow's checkpoin
 Judge = Annotated[str | None, Option(metavar="MODEL", help="The judge model: a Hugging Face id or a folder.")]
 JudgeWhere = Annotated[Literal["graph", "local"] | None, Option(help="Judge in ComfyUI, or in this process.")]
 Match = Annotated[Literal["all", "style", "subject"] | None, Option(help="What the reference is meant for.")]
+Prompt = Annotated[
+    str | None,
+    Option(help="Your own prompt, rendered first. With --match style or subject, what the reference does not decide."),
+]
 Study = Annotated[str | None, Option(help="The study's name. Default: the space's.")]
 Storage = Annotated[str | None, Option(help="A sqlite:/// or postgresql:// URL. Default: studies/<name>/study.db.")]
 ArtifactDir = Annotated[Path | None, Option(help="The folder of pictures. Default: studies/<name>/artifacts.")]
@@ -40,6 +49,7 @@ def run(
     ] = None,
     reference: Reference = None,
     workflow: Workflow = None,
+    prompt: Prompt = None,
     server: Servers = None,
     checkpoint: Checkpoint = None,
     judge: Judge = None,
@@ -61,13 +71,12 @@ def run(
 ) -> None:
     """Find the prompt that makes a ComfyUI workflow draw a picture like your reference.
 
-    With --space and no command, this runs a study, or resumes it.
+    With no command, this runs a study, or resumes it. Without --space, the judge drafts one from --reference.
     """
     if context.invoked_subcommand:
         if any(context.params[flag.name] not in (flag.default, ()) for flag in context.command.params if flag.name):
             context.fail(f"Put the flags after `{context.invoked_subcommand}`.")
         return
-    from bridge.space import SearchSpace
 
     from ..calibration import Calibration, Settings
     from .display import Display
@@ -80,6 +89,7 @@ def run(
         judge=judge,
         judge_where=judge_where,
         match=match,
+        prompt=prompt,
         seed=seed,
         render_timeout=render_timeout,
         trials=trials,
@@ -92,30 +102,49 @@ def run(
         storage=storage,
         artifact_dir=artifact_dir,
     )
-    calibration = Calibration(SearchSpace.load(_needed(context, space)), settings)
+    calibration = Calibration(_space_or_draft(context, space, settings), settings)
     with contextlib.closing(Display(as_json=as_json)) as display:
         calibration.run(display.show)
 
 
 @app.command()
 def init(
+    context: typer.Context,
     file: Annotated[
-        Path | None, Argument(help="The file to write. Default: named after the preset or workflow.")
+        Path | None, Argument(help="The file to write. Default: named after the preset, reference or workflow.")
     ] = None,
     space: Annotated[Path | None, Option(hidden=True)] = None,
     preset: Annotated[
         str | None, Option(help="portrait (default), product, landscape, anime, lingerie or demo.")
     ] = None,
-    workflow: Annotated[Files, Option(help="Without a preset, its prompt's phrases become the knobs.")] = None,
-    reference: Reference = None,
+    workflow: Annotated[Files, Option(help="Given alone, its prompt's phrases become the knobs.")] = None,
+    reference: Annotated[Files, Option(help="Without a preset, the judge drafts the knobs from it.")] = None,
+    prompt: Prompt = None,
     server: Servers = None,
+    judge: Judge = None,
+    judge_where: JudgeWhere = None,
+    match: Match = None,
 ) -> None:
-    """Write a first space file."""
-    from .init import write_space
+    """Write a first space file, and render nothing."""
+    from ..calibration import Settings
+    from .init import write_draft, write_space
 
-    write_space(
-        file or space, preset, only_one("--workflow", workflow), only_one("--reference", reference), server or []
-    )
+    picture, flow = only_one("--reference", reference), only_one("--workflow", workflow)
+    if picture and not preset:
+        settings = Settings(
+            reference=picture,
+            workflow=flow,
+            prompt=prompt,
+            servers=server or (),
+            judge=judge,
+            judge_where=judge_where,
+            match=match,
+        )
+        write_draft(file or space, settings)
+    elif prompt or judge or judge_where or match:
+        context.fail("--prompt, --judge and --match are for a draft. Give --reference, and no --preset.")
+    else:
+        write_space(file or space, preset, flow, picture, server or [])
 
 
 @app.command()
@@ -131,7 +160,6 @@ def check(
     match: Match = None,
 ) -> None:
     """Validate everything, and render nothing."""
-    from bridge.space import SearchSpace
 
     from ..calibration import Calibration, Settings
     from .check import check_all
@@ -145,7 +173,7 @@ def check(
         judge_where=judge_where,
         match=match,
     )
-    check_all(Calibration(SearchSpace.load(_needed(context, space)), settings))
+    check_all(Calibration(_space_or_draft(context, space, settings), settings))
 
 
 @app.command("judge")
@@ -217,6 +245,16 @@ def dashboard(
 
     with find_study(only_one("--space", space), study, storage, artifact_dir) as found:
         serve_dashboard(found, port, browser=browser)
+
+
+def _space_or_draft(context: typer.Context, space: Files, settings: "Settings") -> "SearchSpace":
+    from bridge.space import SearchSpace
+
+    if path := only_one("--space", space):
+        return SearchSpace.load(path)
+    if not settings.reference:
+        context.fail("Give a picture with --reference, or a space with --space, such as --space demo.yaml.")
+    return settings.open_space()
 
 
 def _needed(context: typer.Context, space: Files) -> Path:

@@ -13,6 +13,7 @@ SAMPLES, DRAWS, SHOWN_VALUES = 5, 50, 12
 
 def check_all(calibration: Calibration) -> None:
     """The space is printed first, so that it can be read even where the server is down."""
+    calibration.draft(saves=False)
     space = calibration.space
     _line("Space", f"{space.name}: {len(space.knobs)} knobs, {space.size:,} combinations")
     for name, values in space.params.items():
@@ -33,7 +34,7 @@ def check_all(calibration: Calibration) -> None:
         seen = [_seen(finding) for finding in findings if finding.axis == axis]
         _line("", f"{axis}: {'; '.join(dict.fromkeys(seen))}")
     unfit = [str(f.knob) for f in findings if f.verdict == Verdict.NO_OPTION_FITS and space.weight_of(f.axis)]
-    if unfit:
+    if unfit := [knob for knob in unfit if knob not in space.open_knobs]:
         print(f"The space cannot describe its reference. Add a fitting option to {', '.join(unfit)} before you render.")
     else:
         print("Ready. Nothing was rendered.")

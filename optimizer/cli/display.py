@@ -11,6 +11,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from bridge.drafting.growth import Growth
 from bridge.terminal import printable, say
 
 from ..calibration.events import Event, Finished, Rescored, Started, TrialFinished
@@ -28,6 +29,7 @@ class Display:
     def __init__(self, *, as_json: bool) -> None:
         self.as_json = as_json
         self.best: TrialRecord | None = None
+        self.excess: set[str] = set()
         self.console = Console(highlight=False)
         columns = BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), TextColumn("left")
         self.bar = Progress(*columns, console=self.console, speed_estimate_period=3600)
@@ -42,6 +44,7 @@ class Display:
                 self._show_trial(event.trial)
             case Rescored():
                 self.best = best_of(event.trials)
+                self._show_growth(event.growth)
             case Finished(folder=Path() as folder):
                 self.close()
                 print_summary(event.summary, folder, as_json=self.as_json)
@@ -57,6 +60,13 @@ class Display:
         self.bar.reset(self.task, total=event.budget, completed=len(event.earlier))
         if sys.stdout.isatty() and not self.as_json:
             self.live.start()
+
+    def _show_growth(self, growth: Growth) -> None:
+        for knob, options in growth.options.items():
+            say(f"  new for {knob}: {' | '.join(filter(None, options))}")
+        for phrase in set(growth.excess) - self.excess:
+            say(f"  drawn in excess: {phrase}")
+        self.excess.update(growth.excess)
 
     def _show_trial(self, trial: TrialRecord) -> None:
         is_best = self.best is None or trial.score > self.best.score
@@ -88,6 +98,7 @@ def print_summary(summary: Summary, folder: Path, *, as_json: bool) -> None:
         ]
         lines += [f"  {best.candidate.prompt}"]
         lines += [f"  {address} = {value}" for address, value in best.candidate.inputs.items()]
+        lines += [f"  {summary.gain}"] if summary.gain else []
         lines += ["", *(f"  {line}" for line in best.report.lines()[1:])]
     lines += [f"  note: {remark}" for remark in summary.remarks]
     if reliable:

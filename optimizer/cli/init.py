@@ -1,22 +1,29 @@
 """The `init` command."""
 
 import json
-import os
+import logging
 import re
+import threading
+from dataclasses import replace
 from pathlib import Path
 
+from bridge.drafting.document import SCHEMA_LINE, path_from
+from bridge.drafting.from_prompt import draft_from_prompt
 from bridge.inputs import open_workflow
 from bridge.shipped import SHIPPED
-from bridge.space.drafting import draft_from_prompt
 from bridge.space.loading import shipped_spaces
 from bridge.terminal import printable
-from comfy_nodes.common.defaults import DEFAULT_MODEL
+from comfy_nodes.common.defaults import DEFAULT_MODEL, DEFAULT_SERVER
 from comfy_nodes.common.errors import InputError
 from comfy_nodes.common.pictures import open_picture
 
-from ..calibration.equipment import open_clients
+from ..calibration import Settings
+from ..calibration.drafting import Drafter
+from ..calibration.equipment import is_down, open_clients
 
 DEFAULT_PRESET = "portrait"
+
+log = logging.getLogger(__name__)
 
 
 def write_space(
@@ -40,26 +47,43 @@ def write_space(
     body = re.sub(r"^(# yaml-language-server|name):.*\n", "", body, flags=re.MULTILINE)
 
     head = [
-        f"# yaml-language-server: $schema={(SHIPPED / 'space.schema.json').as_uri()}",
+        SCHEMA_LINE,
         _path_line("reference", reference, file, "look.png", "the picture to match"),
         _path_line("workflow", workflow, file, "workflow.json", "default: workflow_api.json, or the shipped SDXL one"),
     ]
     if "\njudge:" not in body:
         head.append(f"# judge: {{model: {DEFAULT_MODEL}}}  # on a card under 12 GB, use the 2B model")
+    _write_new(file, "\n".join([*head, "", body]), "" if reference else " --reference look.png")
+
+
+def write_draft(file: Path | None, settings: Settings) -> None:
+    outline = settings.applied_to(settings.open_space())
+    file = file or Path(f"{outline.name}.yaml")
+    if file.exists():  # Before the judge is loaded.
+        raise _exists(file)
+    if not (settings.judge_where or settings.servers) and is_down(open_clients([])[0]):
+        log.info("No ComfyUI answers at %s, so the judge runs here.", DEFAULT_SERVER)
+        outline = replace(settings, judge_where="local").applied_to(outline)
+    _write_new(file, Drafter.of(outline, settings, threading.Event(), uses_comfyui=True).text(file, file.stem))
+
+
+def _exists(file: Path) -> InputError:
+    return InputError(f"{file} exists and stays as it is. Name another: optimize init other.yaml")
+
+
+def _write_new(file: Path, text: str, more_flags: str = "") -> None:
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         with file.open("x", encoding="utf-8") as opened:
-            opened.write("\n".join([*head, "", body]))
+            opened.write(text)
     except FileExistsError:
-        raise InputError(f"{file} exists and stays as it is. Name another: optimize init other.yaml") from None
+        raise _exists(file) from None
     flags = f'--space "{file}"' if " " in str(file) else f"--space {file}"
-    flags += "" if reference else " --reference look.png"
-    print(printable(f"Wrote {file}. Edit its knobs, then:\n  optimize check {flags}\n  optimize {flags} --trials 20"))
+    flags += more_flags
+    print(printable(f"Wrote {file}. Edit its knobs, then:\n  optimize check {flags}\n  optimize {flags}"))
 
 
 def _path_line(key: str, path: Path | None, file: Path, example: str, meaning: str) -> str:
     if path is None:
         return f"# {key}: {example}  # {meaning}"
-    near = path.resolve().is_relative_to(Path.cwd().resolve()) and path.resolve().drive == file.resolve().drive
-    spelled = Path(os.path.relpath(path.resolve(), file.resolve().parent)) if near else path.resolve()
-    return f"{key}: {json.dumps(spelled.as_posix(), ensure_ascii=False)}"
+    return f"{key}: {json.dumps(path_from(file, path), ensure_ascii=False)}"

@@ -58,8 +58,8 @@ def _advice(summary: Summary) -> list[str]:
     for knob, phrases in best.candidate.added.items():
         advice.append(f"{knob}: the best prompt gained “{', '.join(phrases)}”. Consider listing it as an option.")
     for suggestion in best.report.suggestions:
-        if suggestion.action == Action.ADD:
-            advice.append(f"The judge suggests: {suggestion}.")
+        if suggestion.action == Action.ADD or suggestion.target not in space.knobs:
+            advice.append(f"{suggestion.target}: the judge sees “{suggestion.text}”, which the best prompt lacks.")
     reports = [trial.report for trial in summary.trials if trial.report]
     for knob in space.judged_knobs:
         axis = space.axis_of(knob)

@@ -8,7 +8,8 @@ from PIL import Image
 from bridge.workflow import Workflow
 from comfy_nodes.common.defaults import GOOD_SCORE
 
-from ..search import TrialRecord, best_of, confirm
+from ..search import Stage, TrialRecord, confirm
+from ..search.winner import winner_of
 from ..study.oddities import oddities
 from ..study.study import Study
 from ..study.trial_attrs import proposal_attrs
@@ -50,8 +51,21 @@ class Summary:
             picked = [trial for trial in self.trials if trial.number == record.pick]
         self.storage, self.pictures = study.storage_name, study.pictures
         self.is_picked = bool(picked)
-        self.best = best_of(picked or self.trials)
+        self.best = winner_of(self.space, picked or self.trials)
+        self.baseline = next(iter(self.trials), None)
         self.reliable = confirm.most_reliable(self.trials)
+
+    @property
+    def gain(self) -> str:
+        """What the search has added to the first render, in a sentence."""
+        best, first = self.best, self.baseline
+        if not (best and first):
+            return ""
+        baseline = "the given prompt" if first.stage == Stage.GIVEN else "the first render"
+        if round(best.score - first.score, 2) <= 0:
+            return f"No gain over {baseline} ({first.score:.2f})." if len(self.trials) > 1 else ""
+        renders = self.trials.index(best) + 1
+        return f"{best.score - first.score:+.2f} over {baseline} ({first.score:.2f}), in {renders} renders."
 
     @cached_property
     def axes(self) -> list[str]:
@@ -82,5 +96,6 @@ class Summary:
             "trials": len(self.trials),
             "stop_reason": self.stop_reason,
             "best": describe(self.best) if self.best else None,
+            "baseline": describe(self.baseline) if self.baseline else None,
             "most_reliable": most_reliable,
         }

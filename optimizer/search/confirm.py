@@ -40,7 +40,7 @@ def owed(trials: Sequence[TrialRecord], seed: int, budget: int, avoid: Collectio
 
 def on_fresh_seeds(trials: Sequence[TrialRecord], seed: int) -> Iterator[Proposal]:
     """The prompt with the best mean score, on one seed after another."""
-    by_key = _by_render_key(trials)
+    by_key = by_render_key(trials)
     if by_key:
         leader = max(by_key.values(), key=lambda repeats: fmean(trial.score for trial in repeats))
         for step in range(1, len(trials) + 2):  # One of so many is sure to be untried.
@@ -59,14 +59,14 @@ def seeds_change_nothing(trials: Sequence[TrialRecord]) -> bool:
 def most_reliable(trials: Sequence[TrialRecord]) -> Reliability | None:
     """Of the prompts rendered on several seeds, the one with the best mean."""
     found = []
-    for repeats in _by_render_key(trials).values():
+    for repeats in by_render_key(trials).values():
         scores = [trial.score for trial in repeats]
         if len(scores) > 1:
             found.append(Reliability(repeats[0], fmean(scores), stdev(scores), len(scores)))
     return max(found, key=lambda reliability: reliability.mean, default=None)
 
 
-def _by_render_key(trials: Sequence[TrialRecord]) -> dict[str, list[TrialRecord]]:
+def by_render_key(trials: Sequence[TrialRecord]) -> dict[str, list[TrialRecord]]:
     """The scored trials that differ only in their seed, best first."""
     by_key: dict[str, list[TrialRecord]] = {}
     for trial in ranked(trials):

@@ -1,7 +1,7 @@
 """The default strategy: greedy steps on every axis at once, guided by the posterior.
 
-Once no more gain is expected, TPE tries settings and the options that are still in doubt, and then come fresh seeds.
-No render goes to a prompt that is known to be worse.
+Once no more gain is expected, idle phrases are trimmed, TPE tries settings and the options that are still in doubt,
+and then come fresh seeds. No render goes to a prompt that is known to be worse.
 """
 
 from collections.abc import Iterator, Sequence
@@ -20,6 +20,7 @@ from .plain import OptunaStrategy
 from .posterior import Choice, Posterior
 from .setting_model import Name
 from .trials import Proposal, Stage, TrialRecord, on_seed
+from .trim import trimmed
 
 TIE_BREAK, RANK_BONUS = 1e-5, 0.01
 JOINT_ROUNDS = 2  # Passes over the knobs that share a score, each choosing given the others.
@@ -37,6 +38,7 @@ class Guided:
         if not decision.is_settled(choice):
             for near in decision.around(choice):
                 yield decision.proposal(near, Stage.GREEDY)
+        yield from trimmed(self.evidence.space, trials)
         open_values = decision.open_values()
         if open_values:
             for proposal in self.tpe.proposals(trials, rng):

@@ -1,4 +1,4 @@
-"""The search: the user's warm starts, then a strategy, and never the same render twice."""
+"""The search: the user's prompts and warm starts, then a strategy, and never the same render twice."""
 
 import itertools
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -11,6 +11,7 @@ import numpy as np
 from bridge.space import SearchSpace, Value
 from comfy_nodes.common.errors import InputError
 from comfy_nodes.common.report import Report
+from comfy_nodes.common.safety import is_unsafe
 
 from .plain import Climb, OptunaStrategy, Random
 from .policy import Guided
@@ -60,7 +61,8 @@ class Search:
         for proposal in itertools.chain(self._warm_starts(trials), self._by_strategy(trials), self._everything()):
             candidate = proposal.candidate
             is_new = (candidate.render_key, candidate.seed) not in taken and candidate.render_key not in avoid
-            if is_new and self.space.allows(candidate.prompt):
+            is_safe = not (candidate.added and is_unsafe(candidate.prompt))
+            if is_new and is_safe and self.space.allows(candidate.prompt):
                 return proposal
         return None
 
@@ -72,6 +74,11 @@ class Search:
         current = on_seed(trials, self.space.seed)
         if not current and (best := best_of(trials)):  # The seed has changed, so the winner must prove itself again.
             yield Proposal(replace(best.candidate, seed=self.space.seed), Stage.WARM_START)
+        for prompt in self.space.prompts:
+            yield Proposal(self.space.as_given(prompt), Stage.GIVEN)
+        if self.space.open and not self.warm_starts and not any(trial.candidate.params for trial in trials):
+            drafted = {name: values[0] for name, values in self.space.params.items()}
+            yield Proposal(self.space.candidate(drafted), Stage.WARM_START)
         for guess in self._guesses_left(current):
             for proposal in itertools.islice(self._by_strategy(trials), COMPLETIONS_OF_A_GUESS):
                 params = proposal.candidate.params | dict(guess)

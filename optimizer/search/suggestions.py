@@ -58,7 +58,7 @@ class Suggestions:
 
     def _is_usable(self, phrase: str) -> bool:
         is_short = len(phrase) <= MAX_PHRASE_LENGTH and len(phrase.split()) <= MAX_PHRASE_WORDS
-        return is_short and bool(_PLAIN_WORDS.fullmatch(phrase)) and self.space.allows(phrase)
+        return is_short and bool(_PLAIN_WORDS.fullmatch(phrase)) and self.space.admits(phrase)
 
 
 def first_phrases(offered: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:

@@ -9,8 +9,10 @@ from comfy_nodes.common.report import Report
 
 
 class Stage(StrEnum):
+    GIVEN = "given"
     WARM_START = "warm start"
     GREEDY = "greedy"
+    TRIM = "trim"
     TPE = "tpe"
     GP = "gp"
     RANDOM = "random"

@@ -46,6 +46,10 @@ class Revised(_Entry):
     space: dict[str, Any]
     added_options: dict[str, list[str]] = {}
     """Those of the space's options that came in a run, and not from its file."""
+    grown: dict[str, list[str]] = {}
+    """Those that the judge added, with any new knobs."""
+    grown_after: int = -1
+    """How many trials had finished then."""
     judge: str | None = None
     """Whose measurements are scored. With none, each render's own report stands."""
     reading: Report | None = None

@@ -69,14 +69,13 @@ def find_lineage(family: list[StoredStudy], space: SearchSpace, identity: StudyI
 
 def grown(space: SearchSpace, record: Record) -> SearchSpace:
     """The space with the options that this study has gained in its runs."""
-    added = record.revision.added_options
-    return space.with_options(added) if added else space
+    return space.with_options(record.revision.added_options).with_growth(record.revision.grown)
 
 
 def respelled(candidate: Candidate, space: SearchSpace, *, has_judge: bool) -> Candidate | None:
     new = space.respell(candidate)
     # Without a judge to ask again, a score from before a knob existed does not cover that knob's axis.
-    if new and (has_judge or len(new.params) == len(space.params)):
+    if new and (has_judge or len(new.params) in (0, len(space.params))):
         return new
     return None
 

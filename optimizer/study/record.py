@@ -33,7 +33,8 @@ from .entries import (
 
 def stored_form(space: SearchSpace) -> dict[str, Any]:
     """Without what names this machine's files, and without defaults."""
-    return space.model_dump(mode="json", exclude={"reference", "workflow", "wildcards", "judge"}, exclude_defaults=True)
+    local = {"reference", "workflow", "wildcards", "vocabulary", "judge"}
+    return space.model_dump(mode="json", exclude=local, exclude_defaults=True)
 
 
 def run_tag(number: int) -> str:

@@ -56,7 +56,7 @@ def test_a_render_outlasts_a_judge_that_breaks_down_on_it(monkeypatch):
 @pytest.mark.parametrize(
     ("keywords", "message"),
     [
-        ({"space": None}, "Say what to vary"),
+        ({"prompt": "a {red|blue} fox"}, "would be sent as it is"),
         ({"reference": [Image.new("RGB", (9, 9))] * 2}, "holds 2 pictures"),
         ({"reference": 5}, "Give a path or a PIL picture"),
         ({"render": lambda *_: [paint("fox")]}, "returned list"),

@@ -81,7 +81,7 @@ def test_init_writes_each_preset_and_never_overwrites(command, preset):
     written = SearchSpace.load(Path(f"{preset}.yaml").resolve())
     assert (written.knobs, written.reference) == (
         SearchSpace.load(SHIPPED / f"{preset}.yaml").knobs,
-        SHIPPED / "demo_reference.png" if preset == "demo" else None,
+        SHIPPED / f"{preset}_reference.png" if preset in ("demo", "sketch") else None,
     )
     Path(f"{preset}.yaml").write_text("mine")
     assert (command("optimize", "init", "--preset", preset).code, Path(f"{preset}.yaml").read_text()) == (2, "mine")
@@ -92,7 +92,7 @@ def test_init_turns_a_workflows_phrases_into_knobs(command, project):
     graph = text_to_image()
     graph["6"]["inputs"]["text"] = prompt
     write_json(project / "flow.json", graph)
-    assert command("optimize", "init", "sub/mine.yaml", "--workflow", "flow.json", "--reference", "look.png").code == 0
+    assert command("optimize", "init", "sub/mine.yaml", "--workflow", "flow.json").code == 0
     space = SearchSpace.load("sub/mine.yaml")
     assert (list(space.knobs), space.workflow.resolve()) == (["subject", "detail", "lighting"], project / "flow.json")
     assert space.candidate({name: values[0] for name, values in space.params.items()}).prompt == prompt

@@ -28,7 +28,7 @@ def pictures(model):
 
 def test_no_questions_get_no_answers(model, pictures):
     look = model.look(pictures[0])
-    assert (look.describe([]), look.read([], [])) == ([], ([], []))
+    assert (look.describe([], 1), look.read([], [])) == ([], ([], []))
 
 
 def test_an_answer_depends_on_the_picture_and_not_on_the_other_questions(model, pictures):
@@ -40,9 +40,14 @@ def test_an_answer_depends_on_the_picture_and_not_on_the_other_questions(model, 
 
 
 def test_a_description_is_repeatable_text_and_no_fit_is_above_zero(model, pictures):
-    (answer,) = model.look(pictures[0]).describe([QUESTION])
+    (phrases,) = model.look(pictures[0]).describe([QUESTION], 3)
     look = model.look(pictures[0])
-    assert look.describe([QUESTION]) == [answer] != [""]
+    assert look.describe([QUESTION], 3) == [phrases]
+    if not phrases:
+        pytest.skip("random weights finish no phrase")
+    assert len(phrases) <= 3
+    assert list(phrases.values()) == sorted(phrases.values(), reverse=True)
+    answer = next(iter(phrases))
     _, (own, wrong) = look.read([], [(QUESTION, answer), (QUESTION, "quarterly tax return")])
     assert wrong < own <= 0
 

@@ -7,7 +7,7 @@ from comfy_nodes.common.errors import JudgeError
 from comfy_nodes.judge.backends import loading, passes
 from comfy_nodes.judge.backends.huggingface import MAX_ANSWER_TOKENS, MAX_PIXELS, TransformersModel
 from comfy_nodes.judge.backends.passes import CachedPass, TreePass
-from comfy_nodes.judge.wording import claim
+from comfy_nodes.judge.wording import claim, open_question
 from tests.support.project import SMOL
 from tests.support.qwen import random_qwen, random_qwen_parts
 
@@ -127,8 +127,8 @@ def test_every_spelling_of_yes_is_heard(spelling):
 def test_descriptions_are_capped():
     model, calls = random_qwen(), []
     model.network.model.register_forward_hook(lambda *_: calls.append(1))
-    assert model.look(PICTURE).describe(["What is it?"]) != [""]
-    assert len(calls) <= MAX_ANSWER_TOKENS
+    model.look(PICTURE).describe([open_question("subject"), open_question("color")], 6)
+    assert 1 < len(calls) <= MAX_ANSWER_TOKENS
 
 
 def test_weights_are_known_by_their_content_and_not_by_their_name(tmp_path):

@@ -13,7 +13,6 @@ from comfy_nodes.judge.evidence import agreement_of
 from comfy_nodes.judge.judge import ModelJudge, assess, read_reference
 from comfy_nodes.judge.reading import CANDIDATES
 from comfy_nodes.judge.scoring import reference_report
-from comfy_nodes.judge.wording import tidy
 from optimizer import SearchSpace
 from tests.support.project import KNOBS, LOOK
 from tests.support.stand_ins import ReadingModel, WordCounter, paint, stand_in_judge
@@ -136,22 +135,23 @@ def test_match_leaves_out_the_axes_that_are_beside_the_point(match, counted):
 def test_an_axis_without_options_is_scored_by_its_description():
     asked = Rubric.parse("mood: What is the mood?")
     assert score("calm", "mood=calm;", asked).axes["mood"].score == 1
-    report = score("wild", "mood=calm;", asked)
+    report = score("mood=wild;", "mood=calm;", asked)
     assert report.overall_score < 0.2
-    assert report.fix_suggestions == ["add 'calm' to mood"]
+    assert (report.axes["mood"].diff, report.fix_suggestions) == ("ref calm, gen wild", ["set mood=calm"])
 
 
-def test_an_open_knob_gets_a_phrase_until_the_prompt_has_it():
-    asked = rubric({"animal": {"options": KNOBS["animal"], "open": True}})
-    assert score("fox", "fox animal=bushy tail;", asked).fix_suggestions == ["add 'bushy tail' to animal"]
-    assert score("fox", "fox animal=bushy tail;", asked, prompt="fox, bushy tail").fix_suggestions == []
+def test_a_difference_that_no_option_names_is_named_in_the_judges_words():
+    assert score("green city animal=a walrus;").axes["animal"].diff == "ref fox, gen a walrus"
+    assert score("green city").axes["animal"].diff == "ref fox, gen something else"
 
 
-@pytest.mark.parametrize(
-    "answer", ["", " ...", "I'm sorry, but", "Sorry, I can't help", "Unanswerable", "There is no person", "N/A"]
-)
-def test_a_refusal_is_no_description(answer):
-    assert tidy(answer) == ""
+def test_a_render_must_show_every_option_of_an_open_knob_that_the_reference_shows():
+    asked = rubric({"look": {"options": ["retro", "neon", "gothic"], "open": True}})
+    assert score("neon retro", "retro neon", asked).axes["look"].score == 1
+    for shown, missed in (("retro", "neon"), ("neon", "retro")):
+        report = score(shown, "retro neon", asked)
+        assert report.axes["look"].score < 0.5
+        assert report.fix_suggestions == [f"set look={missed}"]
 
 
 def test_the_reference_is_read_once_and_only_new_options_are_asked_about():

@@ -35,21 +35,32 @@ class ReadingModel:
         return 5.0 if re.search(rf"\b{re.escape(option)}\b", text) else -5.0
 
 
+def _asked_in(claim):
+    """The quoted option, or the thing in a question such as `Is there a child or a teenager in this image?`."""
+    return (re.search(r'"(.*)"\?$', claim, re.DOTALL) or re.search(r" (?:a|any) (\w+)", claim))[1]
+
+
 @dataclass
 class ReadingLook:
     model: ReadingModel
     text: str
 
     def read(self, claims, descriptions):
-        options = [re.search(r'"(.*)"\?$', claim, re.DOTALL)[1] for claim in claims]
+        options = [_asked_in(claim) for claim in claims]
         self.model.asked.append((self.text, options))
         log_odds = [self.model.confidence * self.model.log_odds(self.text, option) for option in options]
         fits = [0.0 if answer in self.text else -30 * self.model.confidence for _, answer in descriptions]
         return log_odds, fits
 
-    def describe(self, questions):
+    def describe(self, questions, count):
+        """`name=one|two;` answers a question whose begun answer, or else whose first line, holds the name."""
         said = dict(re.findall(r"(\w+)=([^;]*);", self.text))
-        return [next((words for name, words in said.items() if name in question), "") for question in questions]
+        found = []
+        for question in questions:
+            lines = question.split("\n")[::-1]
+            words = next((said[name] for line in lines for name in said if name.replace("_", " ") in line), "")
+            found.append({phrase: 0.5 / place for place, phrase in enumerate(words.split("|")[:count], 1) if phrase})
+        return found
 
 
 class WordCounter:

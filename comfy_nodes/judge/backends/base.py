@@ -12,8 +12,11 @@ from PIL import Image
 class Look(Protocol):
     """One picture in front of the model. It is encoded once, however many questions follow."""
 
-    def describe(self, questions: Sequence[str]) -> list[str]:
-        """A few words in answer to each question, and the same words every time."""
+    def describe(self, questions: Sequence[str], count: int) -> list[dict[str, float]]:
+        """For each open question, up to `count` whole phrases with their chances, the likeliest first.
+
+        They are the same every time. `wording` says what an open question holds, and `phrases` where a phrase ends.
+        """
 
     def read(self, claims: Sequence[str], descriptions: Sequence[tuple[str, str]]) -> tuple[list[float], list[float]]:
         """The log-odds of yes for each claim, and the fit of each (question, answer).

@@ -12,12 +12,14 @@ from PIL import Image, ImageOps
 
 from ...common.errors import JudgeError
 from ...common.pictures import shrink
-from ..wording import claim
-from .passes import CachedPass, PlainPass, Tokens, TreePass
+from ..wording import asks_for_a_quote, claim, question_and_start
+from .beams import Beam, PhraseSearch, Tokens
+from .passes import CachedPass, PlainPass, TreePass
 
 MAX_PIXELS = 448 * 448
 MAX_ASPECT = 8
-MAX_ANSWER_TOKENS = 12
+MAX_ANSWER_TOKENS = 10
+NEXT_TOKENS = 12  # How many are weighed after each beam.
 _SLOT = "\ue000"  # A private-use character marks the question's place in the chat template.
 _PROBES = [claim("color", color) for color in ("blue", "green", "red")]
 
@@ -61,7 +63,11 @@ class TransformersModel:
         return TransformersLook(self, self.make_pass(self.network.model, prefix))
 
     def answer_tokens(self, answer: str) -> Tokens:
-        return self._encode(self._before_answer + answer)
+        return self._encode(f" {answer}")
+
+    def spell(self, answer: Tokens) -> str:
+        """With a line break for the end of the turn, which is a special token."""
+        return self.text(answer) + ("" if self.text(answer[-1:]) else "\n")
 
     def text(self, tokens: Tokens) -> str:
         return str(self.processor.tokenizer.decode(list(tokens), skip_special_tokens=True))
@@ -106,8 +112,9 @@ class TransformersModel:
         texts = [space + case for space in ("", " ") for case in (word, word.title(), word.upper())]
         return sorted({tokens[0] for tokens in map(self._encode, texts) if len(tokens) == 1})
 
-    def _question_tokens(self, question: str) -> Tokens:
-        return self._encode(question) + self._closing
+    def _question_tokens(self, text: str) -> Tokens:
+        question, start = question_and_start(text)
+        return self._encode(question) + self._closing + self._encode(self._before_answer + start if start else "")
 
     def _encode(self, text: str, *, split_special_tokens: bool = True) -> Tokens:
         """By default an option that spells a special token, such as `<|image_pad|>`, stays text."""
@@ -141,23 +148,28 @@ class TransformersLook:
         return log_odds, fits
 
     @torch.inference_mode()
-    def describe(self, questions: Sequence[str]) -> list[str]:
-        """Greedy answers to all the questions side by side, each ending at its first full stop or at the cap."""
+    def describe(self, questions: Sequence[str], count: int) -> list[dict[str, float]]:
+        """All the questions' beams side by side, with one pass for each token."""
         model = self.model
-        answers: list[Tokens] = [() for _ in questions]
-        unfinished = list(range(len(questions)))
+        searches = [PhraseSearch(count, model.spell, is_quote=asks_for_a_quote(question)) for question in questions]
         for _ in range(MAX_ANSWER_TOKENS):
-            if not unfinished:
+            sequences = [
+                model.question_tokens(question) + beam.tokens
+                for question, search in zip(questions, searches, strict=True)
+                for beam in search.beams
+            ]
+            if not sequences:
                 break
-            states = self.runner.states([model.question_tokens(questions[i]) + answers[i] for i in unfinished])
-            tokens = model.network.get_output_embeddings()(states).argmax(dim=1).tolist()
-            for i, token in zip(list(unfinished), tokens, strict=True):
-                piece = model.text((token,))
-                if not piece or "." in piece or "\n" in piece:
-                    unfinished.remove(i)
-                else:
-                    answers[i] += (token,)
-        return [model.text(answer).strip() for answer in answers]
+            logits = model.network.get_output_embeddings()(self.runner.states(sequences))
+            chances, tokens = logits.float().softmax(dim=1).topk(NEXT_TOKENS)
+            rows = zip(tokens.tolist(), chances.tolist(), strict=True)
+            for search in searches:
+                search.advance(
+                    Beam((*beam.tokens, token), beam.chance * chance)
+                    for beam in search.beams
+                    for token, chance in zip(*next(rows), strict=True)
+                )
+        return [search.phrases for search in searches]
 
 
 def _fit(logits: torch.Tensor, answer: Tokens) -> float:

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-Tokens = tuple[int, ...]
+from .beams import Tokens
 
 # The mask is quadratic in a chunk's length, so this bounds memory whatever the number of questions.
 MAX_CHUNK_TOKENS = 1536

@@ -4,6 +4,8 @@ import json
 import re
 from collections import Counter
 
+from ..space.wording import as_text
+
 MAX_KNOBS = 12
 
 # Kinds of phrase that have ready alternatives: the words that give one away, and what else to try.
@@ -43,6 +45,14 @@ _OPENING = """\
 """
 
 
+def phrases_of(prompt: str) -> list[str]:
+    return [phrase.strip() for phrase in _PHRASE.findall(prompt) if phrase.strip()]
+
+
+def is_fixed(phrase: str) -> bool:
+    return bool(_FIXED.search(phrase))
+
+
 def draft_from_prompt(prompt: str) -> str:
     """Empty where the prompt has no phrase to vary."""
     knobs: dict[str, list[str]] = {}
@@ -50,13 +60,8 @@ def draft_from_prompt(prompt: str) -> str:
 
     def slot(match: re.Match[str]) -> str:
         phrase = match[0].strip()
-        if (
-            len(knobs) == MAX_KNOBS
-            or _FIXED.search(phrase)
-            or re.search(r"[{}|]|__|^\W*$", phrase)
-            or len(phrase) > 500
-        ):
-            return re.sub(r"\{(\w[\w -]*)\}", r"{{\1}}", match[0])
+        if len(knobs) == MAX_KNOBS or is_fixed(phrase) or re.search(r"[{}|]|__|^\W*$", phrase) or len(phrase) > 500:
+            return as_text(match[0])
         is_subject = not knobs
         kind = "subject" if is_subject else _kind_of(phrase)
         used[kind] += 1

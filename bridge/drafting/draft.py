@@ -1,0 +1,76 @@
+"""Write a space's knobs from its reference. Where the witnesses doubt, it says nothing: growth can add that later."""
+
+from dataclasses import dataclass, field
+
+from comfy_nodes.common.errors import JudgeError
+
+from ..space import SearchSpace
+from .aspects import ASPECTS
+from .length import fits
+from .offers import SURE, Offer, Offers, Scout, names_the_same
+from .viewing import View
+
+CHECKED, KEPT = 5, 3  # Phrases of an aspect.
+LEAST_CHANCE_TO_APPLY = 0.04
+CLOSE_BEHIND = 2.0  # In merit. A phrase that is further behind the best is no other wording of it.
+
+_BACKDROP = ("background_color", "background_pattern")
+
+
+def draft_knobs(outline: SearchSpace, reference: View) -> dict[str, list[str]]:
+    """Each knob's options, with the first guess in front. `outline` is a space that has no knobs yet."""
+    scout = Scout(reference, outline)
+    draft = _Draft(scout, needed=("subject", "medium", *(_BACKDROP if scout.has_backdrop else ())))
+    draft.read(["subject"])  # First, since other questions name it.
+    draft.read([name for name in ASPECTS if name not in ("subject", "detail")])
+    if not draft.knobs:
+        raise JudgeError("The judge found no words for the reference. Write a space: `optimize init` gives an example.")
+    return draft.options()
+
+
+@dataclass
+class _Draft:
+    scout: Scout
+    needed: tuple[str, ...]
+    """The aspects that get their best phrase however doubtful, and are never left out."""
+    knobs: Offers = field(default_factory=dict)
+
+    @property
+    def chosen(self) -> dict[str, str]:
+        return {name: offers[0].phrase for name, offers in self.knobs.items()}
+
+    def read(self, names: list[str]) -> None:
+        found = self.scout.offers([name for name in names if self.scout.applies(name)], self.chosen, CHECKED)
+        for name, offers in found.items():
+            offers = [offer for offer in offers if name in self.needed or _is_plain_to_see(name, offer)]
+            if name != "subject":  # A picture without a clear subject still needs its best guess.
+                offers = [offer for offer in offers if not _is_a_slip(name, offer)]
+            offers = [offer for offer in offers if not self._repeats(name, offer)]
+            if offers:
+                self.knobs[name] = [offer for offer in offers if offer.merit >= offers[0].merit - CLOSE_BEHIND]
+
+    def options(self) -> dict[str, list[str]]:
+        """The space takes them one by one, so that each is safe beside all the others, and the prompt stays short."""
+        space = self.scout.space
+        for name in ASPECTS:
+            if name in self.knobs:
+                first, *others = self.knobs[name]
+                phrases = [first.phrase, *(offer.phrase for offer in others if not self._repeats(name, offer))]
+                longer = space.with_growth({name: phrases[:KEPT] + ([] if name in self.needed else [""])})
+                if name in self.needed or fits(longer):
+                    space = longer
+        return {name: knob.options for name, knob in space.knobs.items()}
+
+    def _repeats(self, name: str, offer: Offer) -> bool:
+        others = [phrase for other, phrase in self.chosen.items() if other != name]
+        is_said = offer.chance > 0 and any(names_the_same(offer.phrase, other) for other in others)
+        is_part = name not in self.needed and any(f" {offer.phrase} " in f" {other} " for other in others)
+        return is_said or is_part or offer.phrase in others
+
+
+def _is_plain_to_see(name: str, offer: Offer) -> bool:
+    return offer.vote >= SURE and offer.match >= ASPECTS[name].least_match
+
+
+def _is_a_slip(name: str, offer: Offer) -> bool:
+    return 0 < offer.chance < LEAST_CHANCE_TO_APPLY and offer.phrase not in ASPECTS[name].vocabulary

@@ -1,0 +1,82 @@
+"""Between trials, take in the user's new options and those that the judge finds."""
+
+import queue
+import threading
+from collections.abc import Mapping, Sequence
+
+from bridge.drafting.growth import Growth, State, after_a_render, before_any_render
+from bridge.drafting.viewing import View
+from bridge.space import SearchSpace
+
+from ..search import TrialRecord
+from ..search.winner import most_telling
+from ..study.revising import Judging, revise
+from ..study.study import Study
+
+CLOSE_ENOUGH = 0.93  # From this score on, a render has nothing more to teach.
+
+
+class Gardener:
+    """What it adds follows from the finished trials alone, so a resumed study grows as if it had never stopped."""
+
+    def __init__(self, budget: int) -> None:
+        self.budget = budget
+        self.new_options: queue.SimpleQueue[tuple[str, list[str]]] = queue.SimpleQueue()
+        self._lock = threading.Lock()
+        self._looked_after = -1
+
+    def is_due(self, study: Study, space: SearchSpace) -> bool:
+        """Whether there is a trial that the judge has not learnt from, and a render left to use that on."""
+        if not (space.open or space.open_knobs):
+            return False
+        with study.locked() as record:
+            finished = len(record.scored())
+            return max(self._looked_after, record.revision.grown_after) < finished < self.budget
+
+    def grow(self, study: Study, given: SearchSpace, judging: Judging | None) -> Growth | None:
+        """What is new, or None if there is nothing to tell. `given` is the space as the user gave it."""
+        with self._lock:
+            if self.new_options.empty() and not (judging and self.is_due(study, given)):
+                return None
+            revision = study.record.revision
+            added, grown, growth = revision.added_options, revision.grown, Growth()
+            while not self.new_options.empty():
+                knob, options = self.new_options.get()
+                added = _joined(added, {knob: options})
+            space, finished = given.with_options(added).with_growth(grown), revision.grown_after
+            if judging and self.is_due(study, given):
+                finished, growth = self._learn(study, space, judging)
+                self._looked_after = finished
+            larger = space.with_growth(growth.options)
+            taken = {knob: options[len(space.grown.get(knob, [])) :] for knob, options in larger.grown.items()}
+            growth.options = {knob: options for knob, options in taken.items() if options}
+            if growth.options or added != revision.added_options:
+                grown = _joined(grown, growth.options)
+                revise(study, larger, judging, added_options=added, grown=grown, grown_after=finished)
+                return growth
+            return growth if growth.excess else None
+
+    def _learn(self, study: Study, space: SearchSpace, judging: Judging) -> tuple[int, Growth]:
+        with study.locked() as record:
+            trials = record.scored()
+        reference = View(judging.judge, judging.goal.reference)
+        best = most_telling([trial for trial in trials if trial.candidate.params])
+        if not trials and not space.open:
+            return 0, before_any_render(space, reference)
+        picture = study.pictures.open(best.picture_id) if best and best.picture_id else None
+        if not (best and picture) or best.score >= CLOSE_ENOUGH:
+            return len(trials), Growth()
+        return len(trials), after_a_render(space, reference, View(judging.judge, picture), _state(space, best, trials))
+
+
+def _state(space: SearchSpace, shown: TrialRecord, trials: Sequence[TrialRecord]) -> State:
+    knobs, readings = space.judged_knobs, shown.report.options if shown.report else {}
+    return State(
+        chosen={knob: str(option) for knob, option in shown.candidate.knobs.items() if knob in knobs},
+        scores={knob: reading.score or 0 for knob, reading in readings.items() if knob in knobs},
+        tried={knob: {str(trial.candidate.knobs.get(knob, "")) for trial in trials} for knob in knobs},
+    )
+
+
+def _joined(first: Mapping[str, Sequence[str]], second: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+    return {knob: [*first.get(knob, ()), *second.get(knob, ())] for knob in {**first, **second}}

@@ -1,0 +1,47 @@
+"""Which trial a study hands over."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from bridge.space import SearchSpace, Value
+
+from .confirm import by_render_key
+from .trials import TrialRecord, best_of
+
+AS_GOOD = 0.025  # Other words move a score this much, as another seed does.
+LUCKY = 0.06  # A prompt whose mean over its seeds is this far below its best owes that best to the seed.
+
+
+def winner_of(space: SearchSpace, trials: Sequence[TrialRecord]) -> TrialRecord | None:
+    """The best. Where the judge writes the words, one as good is preferred if it is steadier, or leaves phrases out."""
+    best = best_of(trials)
+    if best is None or not space.open_knobs:
+        return best
+
+    def merit(repeats: list[TrialRecord]) -> tuple[bool, int, bool, float]:
+        phrases, all_phrases = _phrases(repeats[0]), _phrases(best)
+        left_out = len(all_phrases - phrases) if phrases and phrases < all_phrases else 0
+        return not is_lucky(repeats), left_out, len(repeats) > 1, repeats[0].score
+
+    prompts = list(by_render_key(trials).values())
+    least = best.score - (LUCKY if is_lucky(prompts[0]) else AS_GOOD)
+    close = [repeats for repeats in prompts if repeats[0].score >= least]
+    return max(close, key=merit)[0]
+
+
+def is_lucky(repeats: Sequence[TrialRecord]) -> bool:
+    """Of one prompt's trials, the best first."""
+    return fmean(trial.score for trial in repeats) < repeats[0].score - LUCKY
+
+
+def most_telling(trials: Sequence[TrialRecord]) -> TrialRecord | None:
+    """The best prompt's render to learn from: its worst, if other seeds show that it leaves something to chance."""
+    prompts = list(by_render_key(trials).values())
+    if not prompts:
+        return None
+    repeats = max(prompts, key=lambda repeats: fmean(trial.score for trial in repeats))
+    return repeats[-1] if is_lucky(repeats) else repeats[0]
+
+
+def _phrases(trial: TrialRecord) -> set[tuple[str, Value]]:
+    return {(knob, option) for knob, option in trial.candidate.knobs.items() if option != ""}
