@@ -27,7 +27,8 @@ def examples(language):
 def test_spaces_load(text):
     Path("rooms.txt").write_text("hall")
     Path("example.yaml").write_text(text)
-    assert SearchSpace.load("example.yaml").size > 1
+    space = SearchSpace.load("example.yaml")
+    assert space.size > 1 or space.word_lists
 
 
 @pytest.mark.parametrize("text", examples("python"))

@@ -13,6 +13,9 @@ PERSON = "Answer yes or no. Is the main subject of this image a person?"
 LETTERING = "Answer yes or no. Is there any text in this image?"
 MINOR = "Answer yes or no. Is there a child or a teenager in this image?"
 
+COLOR_OF = begun("What color is the {thing}?", "The color of the {thing} is")
+ANOTHER_NAME = begun('What else could the "{thing}" in this image be called?', "Another name for it is")
+
 
 @dataclass(frozen=True)
 class Aspect:
@@ -25,6 +28,8 @@ class Aspect:
     """A pattern that the model's phrases must have. Others answer some other question."""
     is_noun: bool = False
     """Whether its phrases name things, and so keep their articles."""
+    has_color: bool = False
+    """Whether its thing is also offered with its colour, which the model seldom says unasked."""
     is_look: bool = False
     """Whether it is about how the picture looks, and not about what it shows."""
     least_match: float = 1.0
@@ -37,8 +42,9 @@ _NOT_A_BACKDROP = r"^(?!.*\b(background|backdrop|style|cartoon)$)"
 ASPECTS = {
     "subject": Aspect(
         [begun("What is the main subject of this image?", "The main subject is"), begun("What do you see?", "I see")],
-        only=rf"{_NOT_A_BACKDROP}(?!.*\b(painting|drawing|sketch|poster|artwork)\b)",
+        only=rf"{_NOT_A_BACKDROP}(?!.*\b(painting|drawing|sketch|poster|artwork|pattern|wall)\b)",
         is_noun=True,
+        has_color=True,
     ),
     "medium": Aspect(vocabulary=vocabulary.MEDIA, is_look=True),
     "style": Aspect([begun("What art style is this?", "The art style is")], vocabulary.STYLES, is_look=True),
@@ -46,6 +52,7 @@ ASPECTS = {
         [begun("What objects are in this image?", "There is {subject} and")],
         only=rf"{_NOT_A_BACKDROP}(?!(\w+ing|his|her|its|their)\b)",
         is_noun=True,
+        has_color=True,
     ),
     "setting": Aspect(
         [begun("Where is this scene set?", "The scene is set in")], only=_NOT_A_BACKDROP, is_noun=True, least_match=1.7
@@ -59,6 +66,7 @@ ASPECTS = {
         [
             begun("Is the background plain, or what pattern does it have?", "The pattern of the background is"),
             begun("What pattern does the background have?", "The background has a pattern of"),
+            begun("What is the background?", "The background is a"),
         ],
         vocabulary.BACKDROPS,
         only=_NOT_A_BACKDROP,

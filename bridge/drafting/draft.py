@@ -3,11 +3,12 @@
 from dataclasses import dataclass, field
 
 from comfy_nodes.common.errors import JudgeError
+from comfy_nodes.judge.evidence import YES
 
 from ..space import SearchSpace
 from .aspects import ASPECTS
 from .length import fits
-from .offers import SURE, Offer, Offers, Scout, names_the_same
+from .offers import SURE, Offer, Offers, Scout, names_the_same, said_beside
 from .viewing import View
 
 CHECKED, KEPT = 5, 3  # Phrases of an aspect.
@@ -23,6 +24,7 @@ def draft_knobs(outline: SearchSpace, reference: View) -> dict[str, list[str]]:
     draft = _Draft(scout, needed=("subject", "medium", *(_BACKDROP if scout.has_backdrop else ())))
     draft.read(["subject"])  # First, since other questions name it.
     draft.read([name for name in ASPECTS if name not in ("subject", "detail")])
+    draft.add_colors()
     if not draft.knobs:
         raise JudgeError("The judge found no words for the reference. Write a space: `optimize init` gives an example.")
     return draft.options()
@@ -46,8 +48,16 @@ class _Draft:
             if name != "subject":  # A picture without a clear subject still needs its best guess.
                 offers = [offer for offer in offers if not _is_a_slip(name, offer)]
             offers = [offer for offer in offers if not self._repeats(name, offer)]
+            if name == "medium":  # The embedding takes a subject for the medium that it is often made in.
+                offers.sort(key=lambda offer: offer.vote < YES)
             if offers:
                 self.knobs[name] = [offer for offer in offers if offer.merit >= offers[0].merit - CLOSE_BEHIND]
+
+    def add_colors(self) -> None:
+        """In front, if the embedding sees the thing better with its colour."""
+        for name, (offer,) in self.scout.colored(self.chosen).items():
+            if offer.vote >= SURE and offer.match > self.knobs[name][0].match:
+                self.knobs[name] = [offer, *(other for other in self.knobs[name] if other.phrase != offer.phrase)]
 
     def options(self) -> dict[str, list[str]]:
         """The space takes them one by one, so that each is safe beside all the others, and the prompt stays short."""
@@ -62,14 +72,14 @@ class _Draft:
         return {name: knob.options for name, knob in space.knobs.items()}
 
     def _repeats(self, name: str, offer: Offer) -> bool:
-        others = [phrase for other, phrase in self.chosen.items() if other != name]
+        others = said_beside(name, self.chosen)
         is_said = offer.chance > 0 and any(names_the_same(offer.phrase, other) for other in others)
         is_part = name not in self.needed and any(f" {offer.phrase} " in f" {other} " for other in others)
         return is_said or is_part or offer.phrase in others
 
 
 def _is_plain_to_see(name: str, offer: Offer) -> bool:
-    return offer.vote >= SURE and offer.match >= ASPECTS[name].least_match
+    return offer.is_sure and offer.match >= ASPECTS[name].least_match
 
 
 def _is_a_slip(name: str, offer: Offer) -> bool:

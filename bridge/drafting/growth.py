@@ -64,11 +64,16 @@ def after_a_render(space: SearchSpace, reference: View, render: View, state: Sta
     if any(score < PLAINLY_WRONG and len(state.tried[knob]) < PATIENCE for knob, score in state.scores.items()):
         uncovered = [name for name in uncovered if name == "style"]
     offers = scout.offers([*short_of_words, *uncovered], chosen, CHECKED, render)
+    things = {knob: chosen.get(knob, "") for knob in space.open_knobs if space.dialect}
+    for knob, (offer,) in scout.colored(things, render).items():
+        if offer.phrase not in space.knobs[knob].options and _is_missed(offer):
+            growth.options[knob] = [offer.phrase]
     missed = {knob: [offer for offer in found if _is_missed(offer)] for knob, found in offers.items()}
 
     for knob in short_of_words:
         if missed[knob]:
-            growth.options[knob] = [offer.phrase for offer in missed[knob][:ADDED]]
+            phrases = [*growth.options.get(knob, ()), *(offer.phrase for offer in missed[knob])]
+            growth.options[knob] = list(dict.fromkeys(phrases))[:ADDED]
     # One new knob at a time, since one difference often shows in several aspects.
     differences = [name for name in uncovered if missed[name] and missed[name][0].missing >= MISSING_FOR_A_KNOB]
     if differences:
@@ -97,7 +102,7 @@ def _is_short_of_words(space: SearchSpace, knob: str, state: State) -> bool:
 
 
 def _is_missed(offer: Offer) -> bool:
-    is_there = offer.vote >= SURE or (offer.match >= PLAIN_MATCH and not offer.chance)
+    is_there = offer.is_sure or (offer.match >= PLAIN_MATCH and not offer.chance)
     return is_there and offer.missing >= MISSING
 
 

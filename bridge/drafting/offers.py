@@ -9,23 +9,29 @@ from functools import cached_property
 
 from comfy_nodes.common.safety import is_of_a_minor, is_sexual
 from comfy_nodes.judge.evidence import YES
-from comfy_nodes.judge.phrases import COLORS, without_article
+from comfy_nodes.judge.phrases import COLORS, SHADES, without_article
 from comfy_nodes.judge.wording import caption, claim, open_question, topic
 
 from ..space import SearchSpace
-from .aspects import ASPECTS, LETTERING, MINOR, PERSON, Aspect
+from .aspects import ANOTHER_NAME, ASPECTS, COLOR_OF, LETTERING, MINOR, PERSON, Aspect
 from .backdrop import has_backdrop, is_plain
 from .viewing import View
 
-SURE = 0.75  # The vote from which the vision model has firmly said yes.
 VOTE_WEIGHT, CHANCE_WEIGHT = 0.5, 0.3  # Beside the embedding's evidence.
 VOCABULARY_VOTE_WEIGHT = 0.3  # The embedding is the better witness of look.
 LEAST_CHANCE = 0.01  # Below this, a phrase is a slip of the model's tongue.
+SURE = 0.75  # The vote from which the vision model has firmly said yes.
+SURE_CHANCE = 0.4  # And the chance from which a phrase is plainly its answer.
 VOCABULARY_CHANCE = 0.02  # What a ready phrase counts as, which the model did not say by itself.
 
 # They fit almost any picture, and so tell a generator nothing.
-_VAGUE = re.compile(r"\b(object|thing|something|someone|item|animal|creature|clothes|color|random|simple|me)s?$")
-_COLOR_TALK = COLORS | {"and", "light", "dark"}
+_VAGUE = re.compile(r"\b(object|(some)?thing|(some)?one|item|animal|creature|clothes|color|random|simple|me|place)s?$")
+_COLOR_TALK = COLORS | SHADES | {"and"}
+# It has a colour already, is counted, or is a person or a place.
+_IS_DESCRIBED = re.compile(
+    rf"\b({'|'.join(sorted(COLORS))}|colorful|of|two|three|four|some|several|many|few)\b"
+    r"|\b((wo)?m[ae]n|person|people|lady|girls?|boys?|child|children|baby|faces?|scene)$"
+)
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,11 @@ class Offer:
     @property
     def claim(self) -> str:
         return claim(self.topic, self.phrase)
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether the vision model says a firm yes, or says the phrase by itself and does not then deny it."""
+        return self.vote >= SURE or (self.chance >= SURE_CHANCE and self.vote > YES)
 
     @property
     def vote_weight(self) -> float:
@@ -81,9 +92,9 @@ class Scout:
     ) -> Offers:
         """The best phrases that the knobs lack, beside those `chosen` for a prompt.
 
-        With a render, a phrase is the better the more that render lacks it.
+        With a render, a phrase is the better the more that render lacks it, and the chosen ones are reworded.
         """
-        offers = self._pool(knobs, chosen)
+        offers = self._pool(knobs, chosen, rewords=render is not None)
         offers = self._matched(offers, render)
         return self._voted({knob: found[:count] for knob, found in offers.items()}, render)
 
@@ -94,6 +105,25 @@ class Scout:
             for knob in knobs
         }
         return self._voted({knob: found[:count] for knob, found in self._matched(offers, None).items()}, None)
+
+    def colored(self, things: Mapping[str, str], render: View | None = None) -> Offers:
+        """Each knob's thing with its colour, where the model is sure of one. People are not described so."""
+        nouns = {
+            knob: without_article(thing)
+            for knob, thing in things.items()
+            if self._aspect(knob).has_color and thing and not _IS_DESCRIBED.search(thing)
+        }
+        if "subject" in nouns and self._facts[PERSON] > 0:
+            del nouns["subject"]
+        questions = {knob: _about(COLOR_OF, {"thing": noun}) for knob, noun in nouns.items()}
+        answers, offers = self.reference.wordings(questions.values()), {}
+        for knob, question in questions.items():
+            color, chance = next(iter(answers[question].items()), ("", 0))
+            article = "" if nouns[knob] == things[knob] else "an " if color.startswith(tuple("aeiou")) else "a "
+            phrase = f"{article}{color} {nouns[knob]}"
+            if chance >= SURE_CHANCE and set(color.split()) <= _COLOR_TALK and self.may_write(phrase):
+                offers[knob] = [Offer(phrase, self._topic(knob), chance)]
+        return self._voted(self._matched(offers, render), render)
 
     def may_write(self, phrase: str) -> bool:
         return self.space.admits(phrase) and not (is_sexual(phrase) and self._may_show_a_minor)
@@ -112,9 +142,12 @@ class Scout:
         names = [name for found in self.reference.wordings(ASPECTS["subject"].questions).values() for name in found]
         return self._facts[MINOR] > YES or any(map(is_of_a_minor, names[:1]))
 
-    def _pool(self, knobs: Collection[str], chosen: Mapping[str, str]) -> Offers:
+    def _pool(self, knobs: Collection[str], chosen: Mapping[str, str], *, rewords: bool) -> Offers:
         named = {"subject": chosen.get("subject") or "the subject", "object": chosen.get("object") or "the background"}
         questions = {knob: [_about(question, named) for question in self._aspect(knob).questions] for knob in knobs}
+        for knob, asked in questions.items():
+            if rewords and chosen.get(knob) and knob != "lettering" and not self._aspect(knob).is_look:
+                asked.append(_about(ANOTHER_NAME, {"thing": without_article(chosen[knob])}))
         answers = self.reference.wordings(question for asked in questions.values() for question in asked)
         pool: Offers = {}
         for knob, asked in questions.items():
@@ -122,7 +155,7 @@ class Scout:
             for question in asked:
                 for phrase, chance in answers[question].items():
                     said[self._spelled(knob, phrase)] += chance
-            others = [phrase for other, phrase in chosen.items() if other != knob and phrase]
+            others = said_beside(knob, chosen)
             chances = dict.fromkeys([*self._aspect(knob).vocabulary, *self.space.word_lists.get(knob, ())], 0.0)
             for phrase, chance in said.items():
                 if phrase in chances or (chance >= LEAST_CHANCE and self._is_an_answer(knob, phrase, others)):
@@ -183,6 +216,16 @@ class Scout:
         return phrase if keeps_article or knob == "lettering" else without_article(phrase)
 
 
+def said_beside(knob: str, chosen: Mapping[str, str]) -> list[str]:
+    """What a knob should not say again. A look takes no thing away from the picture: balloon art is no balloon."""
+
+    def is_look(name: str) -> bool:
+        return name in ASPECTS and ASPECTS[name].is_look
+
+    others = [name for name in chosen if name != knob and (is_look(knob) or not is_look(name))]
+    return list(filter(None, map(chosen.get, others)))
+
+
 def names_the_same(phrase: str, other: str) -> bool:
     """Whether a phrase's noun is one that another knob says already, as with `a boat` beside `a sailboat`."""
     noun = phrase.lower().split()[-1].removesuffix("s")
@@ -190,4 +233,4 @@ def names_the_same(phrase: str, other: str) -> bool:
 
 
 def _about(question: str, named: Mapping[str, str]) -> str:
-    return re.sub(r"\{(subject|object)\}", lambda slot: named[slot[1]], question)
+    return re.sub(r"\{(subject|object|thing)\}", lambda slot: named[slot[1]], question)

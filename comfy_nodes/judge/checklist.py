@@ -81,6 +81,10 @@ class OptionsMeasure(BaseModel):
     def best(self) -> str:
         return max(self.reference, key=self.reference.__getitem__)
 
+    @property
+    def has_a_fitting_option(self) -> bool:
+        return self.fit >= 0.5
+
     @cached_property
     def floor(self) -> float:
         return floor_of(self.reference)
@@ -198,7 +202,8 @@ class Checklist(BaseModel):
 
     def _unnamed_in(self, measurement: Measurement) -> list[str]:
         """The questions on which the picture differs, in a way that no option names."""
-        questions = [listed.question for listed in self.listed if listed.drawn_in(measurement, self.unit) is None]
+        fitting = [listed for listed in self.listed if listed.has_a_fitting_option]
+        questions = [listed.question for listed in fitting if listed.drawn_in(measurement, self.unit) is None]
         for described in self.described:
             if described.is_own_finding and described.phrase and described.loss_in(measurement, self.unit) > 1:
                 questions.append(described.question)

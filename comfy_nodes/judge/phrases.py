@@ -18,6 +18,7 @@ COLORS = _words(
     "black white gray grey silver gold golden beige cream tan brown red maroon orange yellow green teal turquoise cyan "
     "blue navy purple violet magenta pink"
 )
+SHADES = _words("light dark pale")
 # Each opens another thought, which is some other knob's to say.
 _JOINTS = _words(
     "and or but with without in on at to by for from near next beside behind against over under above below inside "
@@ -84,7 +85,8 @@ def without_article(phrase: str) -> str:
 
 def _first_joint(words: list[str]) -> int | None:
     for place, word in enumerate(words):
-        joins_colors = word == "and" and place > 0 and words[place - 1] in COLORS
+        neighbours = words[max(place - 1, 0) : place] + words[place + 1 : place + 2]
+        joins_colors = word == "and" and place > 0 and set(neighbours) <= COLORS | SHADES
         follows_a_verb = place == 1 and words[0].endswith("ing") and word != "and"  # As in `sitting on a chair`.
         follows_its_noun = place > 0 and words[place - 1] not in ARTICLES
         if (word in _JOINTS and not (joins_colors or follows_a_verb)) or (follows_its_noun and _is_a_verb(word)):

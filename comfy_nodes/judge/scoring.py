@@ -94,7 +94,7 @@ def _compare_options(
     if in_words:
         agreement = listed.fit * agreement + (1 - listed.fit) * in_words.score
     agreement = round(agreement, DIGITS)
-    if in_words and listed.fit < 0.5:
+    if in_words and not listed.has_a_fitting_option:
         return Finding(axis, knob, Verdict.NO_OPTION_FITS, agreement, reference=in_words.reference)
     drawn = listed.drawn_in(measurement, unit)
     if drawn == best != "" and listed.is_open and agreement < GOOD_SCORE:

@@ -13,7 +13,7 @@ from ..search.winner import most_telling
 from ..study.revising import Judging, revise
 from ..study.study import Study
 
-CLOSE_ENOUGH = 0.93  # From this score on, a render has nothing more to teach.
+CLOSE_ENOUGH = 0.93  # Such a render is looked at only once, for what no knob covers and so hardly lowers its score.
 
 
 class Gardener:
@@ -64,7 +64,7 @@ class Gardener:
         if not trials and not space.open:
             return 0, before_any_render(space, reference)
         picture = study.pictures.open(best.picture_id) if best and best.picture_id else None
-        if not (best and picture) or best.score >= CLOSE_ENOUGH:
+        if not (best and picture) or (best.score >= CLOSE_ENOUGH and best is not trials[-1]):
             return len(trials), Growth()
         return len(trials), after_a_render(space, reference, View(judging.judge, picture), _state(space, best, trials))
 

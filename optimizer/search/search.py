@@ -1,7 +1,7 @@
 """The search: the user's prompts and warm starts, then a strategy, and never the same render twice."""
 
 import itertools
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from importlib.util import find_spec
 from typing import Protocol
@@ -16,6 +16,7 @@ from comfy_nodes.common.safety import is_unsafe
 from .plain import Climb, OptunaStrategy, Random
 from .policy import Guided
 from .trials import Proposal, Stage, TrialRecord, best_of, on_seed
+from .trim import trimmed
 
 STRATEGIES = ("guided", "tpe", "gp", "random", "greedy")
 COMPLETIONS_OF_A_GUESS = 30  # How many ways to fill in a partial warm start are tried before it is passed over.
@@ -57,18 +58,28 @@ class Search:
 
     def propose(self, trials: Sequence[TrialRecord], avoid: Collection[str] = ()) -> Proposal | None:
         """The next render, or None when nothing is left. `avoid` holds the keys of renders that keep failing."""
+        proposals = itertools.chain(self._warm_starts(trials), self._by_strategy(trials), self._everything())
+        return self._first_new(proposals, trials, avoid)
+
+    def last_trim(self, trials: Sequence[TrialRecord], avoid: Collection[str]) -> Proposal | None:
+        """For a run that ends before its strategy has settled."""
+        return self._first_new(trimmed(self.space, trials), trials, avoid)
+
+    def expects_no_gain_from(self, proposal: Proposal) -> bool:
+        """The default strategy turns to TPE and seeds only once its model sees nothing more to be had."""
+        return isinstance(self.strategy, Guided) and proposal.stage in (Stage.TPE, Stage.SEED)
+
+    def _first_new(
+        self, proposals: Iterable[Proposal], trials: Sequence[TrialRecord], avoid: Collection[str]
+    ) -> Proposal | None:
         taken = {(trial.candidate.render_key, trial.candidate.seed) for trial in trials}
-        for proposal in itertools.chain(self._warm_starts(trials), self._by_strategy(trials), self._everything()):
+        for proposal in proposals:
             candidate = proposal.candidate
             is_new = (candidate.render_key, candidate.seed) not in taken and candidate.render_key not in avoid
             is_safe = not (candidate.added and is_unsafe(candidate.prompt))
             if is_new and is_safe and self.space.allows(candidate.prompt):
                 return proposal
         return None
-
-    def expects_no_gain_from(self, proposal: Proposal) -> bool:
-        """The default strategy turns to TPE and seeds only once its model sees nothing more to be had."""
-        return isinstance(self.strategy, Guided) and proposal.stage in (Stage.TPE, Stage.SEED)
 
     def _warm_starts(self, trials: Sequence[TrialRecord]) -> Iterator[Proposal]:
         current = on_seed(trials, self.space.seed)

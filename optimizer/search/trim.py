@@ -13,10 +13,15 @@ NOT_DRAWN = 0.4  # Below this, a knob's score says that the generator ignored it
 def trimmed(space: SearchSpace, trials: Sequence[TrialRecord]) -> Iterator[Proposal]:
     current = [trial for trial in on_seed(trials, space.seed) if trial.report]
     best = best_of(current)
-    if best and best.candidate.params:
-        idle = {knob: "" for knob in space.open_knobs if "" in space.params[knob] and _did_nothing(knob, best, current)}
-        if idle:
-            yield Proposal(space.candidate(best.candidate.params | idle), Stage.TRIM)
+    idle = [knob for knob in space.open_knobs if best and _may_go(space, knob) and _did_nothing(knob, best, current)]
+    if best and idle:
+        kept = {name: value for name, value in best.candidate.params.items() if name not in idle}
+        yield Proposal(space.candidate(kept | {knob: "" for knob in idle if "" in space.params[knob]}), Stage.TRIM)
+
+
+def _may_go(space: SearchSpace, knob: str) -> bool:
+    """A template that the user wrote may need the knob's words, unless it has an empty option."""
+    return "" in space.params[knob] or (space.open and knob != "subject")
 
 
 def _did_nothing(knob: str, best: TrialRecord, trials: Sequence[TrialRecord]) -> bool:

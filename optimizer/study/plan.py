@@ -9,8 +9,11 @@ from comfy_nodes.common.errors import InputError
 
 from ..search import Proposal, Search, Stage, TrialRecord, best_of, confirm
 from ..search.trials import since_seed_changed
+from ..search.winner import AS_GOOD
 
 MAX_TRIALS = 100_000
+# A growing space never runs out of options, so there a run also ends once so many trials have gained next to nothing.
+STALLED_AFTER = 6
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,9 @@ def next_step(
     if satisfied:
         return satisfied
 
+    if limits.trials is None and search.space.open_knobs and _has_stalled(trials):
+        return Ending.AWAITING_RESULT if sure else search.last_trim(trials, avoid) or Ending.SETTLED
+
     if sure and (limits.target or limits.patience):
         return Ending.AWAITING_RESULT
     proposal = search.propose(trials, avoid)
@@ -79,6 +85,12 @@ def next_step(
     if sure and not (proposal.stage == Stage.RANDOM or proposal.candidate.params in search.warm_starts):
         return Ending.AWAITING_RESULT
     return proposal
+
+
+def _has_stalled(trials: Sequence[TrialRecord]) -> bool:
+    scores = [trial.score for trial in trials if trial.report]
+    earlier, recent = scores[:-STALLED_AFTER], scores[-STALLED_AFTER:]
+    return bool(earlier) and max(recent) < max(earlier) + AS_GOOD
 
 
 def _satisfied(trials: Sequence[TrialRecord], limits: Limits) -> Ending | None:

@@ -8,6 +8,7 @@ from PIL.PngImagePlugin import PngInfo
 
 import optimizer
 from optimizer import SearchSpace
+from optimizer.study.plan import STALLED_AFTER
 from tests.support.fake_nodes import STAND_IN
 from tests.support.project import stored_trials, study_names, text_to_image, write_json
 from tests.support.stand_ins import paint
@@ -157,3 +158,13 @@ def test_agent_bridge_reports_on_drafted_axes_or_on_those_of_a_space(run, comman
     Path("mine.yaml").write_text("seed: 9\nknobs: {pet: [a fox, an owl]}")
     (report,) = command("agent-bridge", *usual, "--prompt", "an owl", "--space", "mine.yaml").json_lines
     assert (list(report["axes"]), comfy.renders[-1]["seed"]) == (["pet", "likeness"], 9)
+
+
+def test_a_thing_gets_its_colour():
+    result = calibrate("color_of_the_fox=green; subject=a fox; a green fox", lambda prompt, *_: paint(prompt), trials=1)
+    assert result.prompt.startswith("a green fox, ")
+
+
+def test_a_run_that_gains_nothing_ends():
+    result = calibrate(f"{LOOK} etching fresco mosaic baroque rococo gothic", lambda *_: paint("nothing"))
+    assert result.renders <= STALLED_AFTER + 3

@@ -16,7 +16,7 @@ from comfy_nodes.judge.wording import open_question
         (" a cat sitting on a chair", "a cat"),
         (" sitting on a red chair, and", "sitting on a red chair"),
         (" a dog, a cat", "a dog"),
-        (" an orange.", "an orange"),
+        (" an orange and a bee", "an orange"),
         (" a V-neck T-shirt\n2. jeans", "a V-neck T-shirt"),
         (" a fox (sly:1.4)", "a fox"),
     ],
