@@ -79,7 +79,7 @@ def run(
         raise InputError("Give --prompt, or --inspect to see the wiring.")
     if choice := VARIANTS.search(f"{prompt} {negative}"):
         raise InputError(f"ComfyUI's server would read {choice[0]} letter for letter. Send one of its choices.")
-    if problem := prompt_problem(given, prompt):
+    if space_path and (problem := prompt_problem(given, prompt)):
         raise InputError(f"--prompt: {problem}")
     for warning in flow.warnings(prompt, has_negative=bool(negative)):
         say(f"Note: {warning}")

@@ -59,7 +59,7 @@ ASPECTS = {
     ),
     "background_color": Aspect(
         [begun("What color is the background?", "The color of the background is")],
-        only=rf"^\S+$|\b({'|'.join(sorted(COLORS))})$",
+        only=rf"\b(dark|{'|'.join(sorted(COLORS))})$",
         least_match=0.2,
     ),
     "background_pattern": Aspect(

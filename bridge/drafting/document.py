@@ -10,6 +10,7 @@ import yaml
 
 from ..shipped import SHIPPED
 from ..space import SearchSpace
+from ..space.checks import prompt_problem
 from .draft import draft_knobs
 from .habits import Habits
 from .offers import Scout
@@ -47,7 +48,8 @@ def drafted_keys(outline: SearchSpace, reference: View, embedded: str = "") -> d
         keys["wildcards"] = list(map(Path, outline.wildcards))
     keys["knobs"] = {name: {"options": options, "open": True} for name, options in knobs.items()}
     prompts = list(outline.prompts)
-    if embedded and outline.match == "all" and Scout(reference, outline).may_write(embedded):
+    is_usable = embedded and outline.match == "all" and not prompt_problem(outline, embedded)
+    if is_usable and Scout(reference, outline).may_write(embedded):
         prompts.append(embedded)
     return keys | {"prompts": prompts} if prompts else keys
 

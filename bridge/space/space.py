@@ -67,17 +67,20 @@ class SearchSpace(SpaceDefinition):
         space = self
         for name, phrases in grown.items():
             for phrase in phrases:  # One by one, since each bears on what is admitted next.
-                if name not in space.knobs and phrase and space.admits(phrase):
-                    space = space._with_knob(name, phrase)
-                if name in space.knobs and space.knobs[name].open and space.admits(phrase):
-                    space = space.with_options({name: [phrase]})
-                    space._grown = space.grown | {name: [*space.grown.get(name, []), phrase]}
+                larger = space._with_option(name, phrase) if space.admits(phrase) else space
+                if larger is not space:
+                    larger._grown = space.grown | {name: [*space.grown.get(name, []), phrase]}
+                space = larger
         return space
 
-    def _with_knob(self, name: str, option: str) -> Self:
+    def _with_option(self, name: str, option: str) -> Self:
+        """Itself, where it has no place for the option."""
+        if name in self.knobs:
+            is_new = self.knobs[name].open and option not in self.knobs[name].options
+            return self.with_options({name: [option]}) if is_new else self
         knob = Knob(options=[option], open=True, form=form_of(name, self.dialect or "phrases"))
         has_room = len(self.knobs) < MAX_KNOBS and (name != UNWANTED or self.negative is not None)
-        if not (self.open and has_room and self.allows(knob.form)):
+        if not (option and self.open and has_room and self.allows(knob.form)):
             return self
         space = self.with_keys(knobs=self.knobs | {name: knob})
         if name == UNWANTED:

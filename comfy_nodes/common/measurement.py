@@ -50,6 +50,8 @@ class Features(BaseModel):
     content: str
     look: str
     texture: str
+    palette: str = ""
+    """Empty from a judge of an earlier release."""
 
 
 class Measurement(BaseModel):

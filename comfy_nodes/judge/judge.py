@@ -15,6 +15,7 @@ from ..common.report import Report
 from .backends.base import Look, PictureVectors, Witnesses
 from .checklist import Checklist
 from .evidence import BIAS_SHARE
+from .likeness import palette_of
 from .looks import LOOKS
 from .phrases import clean
 from .reading import Reading, next_round
@@ -23,7 +24,7 @@ from .text_vectors import TextVectors
 from .wording import asks_for_a_quote
 
 # Raise this with any change to what is asked, or to how it is answered. Stored pictures are then measured again.
-VERSION = 4
+VERSION = 5
 
 REMEMBERED_PICTURES = 64
 KEPT_LOOKS = 3  # The reference, the grey picture and a render. Each holds up to 250 MB on the device.
@@ -60,7 +61,7 @@ class ModelJudge:
         missing = seen.answers.lacks(questions)
         if missing.matches or missing.features or missing.meanings:
             seen.vectors = seen.vectors or self.embedding.embed_picture(picture)
-            seen.answers = seen.answers.plus(self._ask_embedding(seen.vectors, missing))
+            seen.answers = seen.answers.plus(self._ask_embedding(picture, seen.vectors, missing))
         if missing.claims or missing.open or missing.wordings or missing.descriptions:
             seen.answers = seen.answers.plus(self._ask_vision(key, picture, missing))
         return seen.answers.only(questions)
@@ -87,7 +88,7 @@ class ModelJudge:
         self._looks = dict([*self._looks.items(), (key, look)][-KEPT_LOOKS:])
         return found
 
-    def _ask_embedding(self, vectors: PictureVectors, questions: Questions) -> Measurement:
+    def _ask_embedding(self, picture: Image.Image, vectors: PictureVectors, questions: Questions) -> Measurement:
         found = self._no_answers()
         if questions.matches:
             cosines = (self._texts.of(questions.matches) @ vectors.meaning).astype(float).round(5)
@@ -99,7 +100,10 @@ class ModelJudge:
             look -= look.mean()
             look /= np.linalg.norm(look) or 1
             found.features = Features(
-                content=packed(vectors.meaning), look=packed(look), texture=packed(vectors.texture)
+                content=packed(vectors.meaning),
+                look=packed(look),
+                texture=packed(vectors.texture),
+                palette=packed(palette_of(picture)),
             )
         return found
 

@@ -3,8 +3,14 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
 from ..common.measurement import Features, unpacked
 from ..common.rubric import Match
+
+PALETTE_LEVELS = 5  # Of red, green and blue each.
 
 
 class Ramp(NamedTuple):
@@ -29,18 +35,27 @@ class Ramp(NamedTuple):
 #   content      0.87          0.68          0.64           0.52
 #   look         0.87          0.26          0.68           0.26
 #   texture      0.96          0.87          0.89           0.82
+#
+# The palette's is 0.95 for the same prompt, and under 0.6 where a backdrop has another colour. SigLIP hardly sees that.
 RAMPS: dict[Match, list[Ramp]] = {
-    "all": [Ramp("content", 0.735, 0.06, 1), Ramp("look", 0.5, 0.17, 0.5)],
+    "all": [Ramp("content", 0.735, 0.06, 1), Ramp("look", 0.5, 0.17, 0.5), Ramp("palette", 0.55, 0.06, 1)],
     "style": [Ramp("look", 0.45, 0.17, 0.6), Ramp("texture", 0.83, 0.06, 0.4)],
     "subject": [Ramp("content", 0.6, 0.05, 1)],
 }
 
 
+def palette_of(picture: Image.Image) -> NDArray[np.float64]:
+    """The root of each colour's share. A pixel is shared among its nearest colours, so a slight shift costs little."""
+    pixels = np.asarray(picture.resize((64, 64), Image.Resampling.BOX)).reshape(-1, 3) / 255 * (PALETTE_LEVELS - 1)
+    nearness = (1 - np.abs(pixels.T[:, :, None] - np.arange(PALETTE_LEVELS))).clip(0)
+    palette: NDArray[np.float64] = np.sqrt(np.einsum("pr,pg,pb->rgb", *nearness).ravel() / len(pixels))
+    return palette
+
+
 def likeness(reference: Features, picture: Features, match: Match) -> float:
-    if picture == reference:  # Packing leaves a vector a hair off unit length.
-        return 1
     score = 1.0
     for ramp in RAMPS[match]:
-        ours, theirs = unpacked(getattr(reference, ramp.feature)), unpacked(getattr(picture, ramp.feature))
-        score *= ramp.score(float(ours @ theirs))
+        ours, theirs = getattr(reference, ramp.feature), getattr(picture, ramp.feature)
+        if ours != theirs:  # Packing leaves a vector a hair off unit length.
+            score *= ramp.score(float(unpacked(ours) @ unpacked(theirs)))
     return score

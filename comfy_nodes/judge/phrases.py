@@ -30,13 +30,13 @@ _NOUN_IN_ING = re.compile(
     r"|dumpl|duckl|sapl|vik|morn|even|lightn|sett|liv|din|park|shopp|someth)ing"
 )
 # A phrase that ends in one of these was cut off.
-_DANGLING = ARTICLES | _JOINTS | _words("of no very also its his her their some made")
+_DANGLING = ARTICLES | _JOINTS | _words("of no very its his her their some made")
 _ADJECTIVE = re.compile(r"small|large|big|tall|old|cute|dark|bright|(in|out)door|\w+(ful|ous|istic)|\S{4,}[^e]ed")
 # The model is then speaking of its task or of the file, and not of what is shown.
 _OFF_THE_SUBJECT = _words(
     "image images picture pictures photo photograph photography depiction representation illustration combination "
     "subject not none nothing unknown unclear unspecified difficult visible sorry cannot unable likely possibly "
-    "probably it this there i he she they what"
+    "probably also it this there i he she they what"
 )
 _END = re.compile(r'[,;:!?()"\n]|(?<!\d)\.|\.(?=\D)')
 _WORD = re.compile(r"[^\W_]+(?:['.-][^\W_]+)*['.-]?")

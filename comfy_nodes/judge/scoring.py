@@ -97,9 +97,11 @@ def _compare_options(
     if in_words and not listed.has_a_fitting_option:
         return Finding(axis, knob, Verdict.NO_OPTION_FITS, agreement, reference=in_words.reference)
     drawn = listed.drawn_in(measurement, unit)
-    if drawn == best != "" and listed.is_open and agreement < GOOD_SCORE:
-        missed = listed.most_missed_in(measurement, unit)
-        best, drawn = missed, (None if missed == drawn else drawn)
+    if listed.is_open and agreement >= GOOD_SCORE:  # Any other option is only another wording.
+        drawn = best
+    elif listed.is_open and drawn == best != "":
+        best = listed.most_missed_in(measurement, unit)
+        drawn = None if best == drawn else drawn
     if drawn == best:
         return Finding(axis, knob, Verdict.SAME, agreement, reference=best, generated=drawn)
     if drawn is None:

@@ -2,7 +2,7 @@
 
 import queue
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from bridge.drafting.growth import Growth, State, after_a_render, before_any_render
 from bridge.drafting.viewing import View
@@ -10,10 +10,13 @@ from bridge.space import SearchSpace
 
 from ..search import TrialRecord
 from ..search.winner import most_telling
+from ..study.identity import grown
 from ..study.revising import Judging, revise
 from ..study.study import Study
 
 CLOSE_ENOUGH = 0.93  # Such a render is looked at only once, for what no knob covers and so hardly lowers its score.
+
+Options = dict[str, list[str]]
 
 
 class Gardener:
@@ -36,25 +39,31 @@ class Gardener:
     def grow(self, study: Study, given: SearchSpace, judging: Judging | None) -> Growth | None:
         """What is new, or None if there is nothing to tell. `given` is the space as the user gave it."""
         with self._lock:
-            if self.new_options.empty() and not (judging and self.is_due(study, given)):
-                return None
-            revision = study.record.revision
-            added, grown, growth = revision.added_options, revision.grown, Growth()
+            added: Options = {}
             while not self.new_options.empty():
                 knob, options = self.new_options.get()
                 added = _joined(added, {knob: options})
-            space, finished = given.with_options(added).with_growth(grown), revision.grown_after
+            growth = Growth()
             if judging and self.is_due(study, given):
-                finished, growth = self._learn(study, space, judging)
-                self._looked_after = finished
-            larger = space.with_growth(growth.options)
-            taken = {knob: options[len(space.grown.get(knob, [])) :] for knob, options in larger.grown.items()}
-            growth.options = {knob: options for knob, options in taken.items() if options}
-            if growth.options or added != revision.added_options:
-                grown = _joined(grown, growth.options)
-                revise(study, larger, judging, added_options=added, grown=grown, grown_after=finished)
-                return growth
-            return growth if growth.excess else None
+                self._looked_after, growth = self._learn(study, grown(given, study.record), judging)
+            if added or growth.options:
+                growth.options = self._take_in(study, given, judging, added, growth.options)
+            return growth if added or growth.options or growth.excess else None
+
+    def _take_in(
+        self, study: Study, given: SearchSpace, judging: Judging | None, added: Options, found: Options
+    ) -> Options:
+        """Returns what the space has admitted of the judge's finds. The lock keeps another worker's from being lost."""
+        with study.locked() as record:
+            revision = record.revision
+            added = _joined(revision.added_options, added)
+            before = given.with_options(added).with_growth(revision.grown)
+            after = before.with_growth(found)
+            taken = {knob: options[len(before.grown.get(knob, [])) :] for knob, options in after.grown.items()}
+            taken = {knob: options for knob, options in taken.items() if options}
+            changes = {"grown": _joined(revision.grown, taken), "grown_after": self._looked_after} if taken else {}
+            revise(study, after, judging, added_options=added, **changes)
+        return taken
 
     def _learn(self, study: Study, space: SearchSpace, judging: Judging) -> tuple[int, Growth]:
         with study.locked() as record:
@@ -78,5 +87,5 @@ def _state(space: SearchSpace, shown: TrialRecord, trials: Sequence[TrialRecord]
     )
 
 
-def _joined(first: Mapping[str, Sequence[str]], second: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+def _joined(first: Options, second: Options) -> Options:
     return {knob: [*first.get(knob, ()), *second.get(knob, ())] for knob in {**first, **second}}

@@ -11,6 +11,7 @@ from bridge.space import SearchSpace
 from bridge.space.checks import prompt_problem
 from comfy_nodes.common.defaults import MAX_SEED, RENDER_TIMEOUT_SECONDS
 from comfy_nodes.common.errors import InputError
+from comfy_nodes.common.files import MAX_NAME_BYTES
 from comfy_nodes.common.rubric import Match
 
 from ..search.search import check_strategy
@@ -63,7 +64,7 @@ class Settings:
 
     def open_space(self) -> SearchSpace:
         """For a run that is given none: the judge drafts it, under the name of the reference's file."""
-        name = self.reference.stem if isinstance(self.reference, Path) else None
+        name = self.reference.stem[:MAX_NAME_BYTES] if isinstance(self.reference, Path) else None
         return SearchSpace.from_dict({"name": name, "open": True})
 
     def limits(self, space: SearchSpace) -> Limits:

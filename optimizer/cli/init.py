@@ -10,6 +10,7 @@ from pathlib import Path
 from bridge.drafting.document import SCHEMA_LINE, path_from
 from bridge.drafting.from_prompt import draft_from_prompt
 from bridge.inputs import open_workflow
+from bridge.judges import open_judge
 from bridge.shipped import SHIPPED
 from bridge.space.loading import shipped_spaces
 from bridge.terminal import printable
@@ -61,10 +62,11 @@ def write_draft(file: Path | None, settings: Settings) -> None:
     file = file or Path(f"{outline.name}.yaml")
     if file.exists():  # Before the judge is loaded.
         raise _exists(file)
+    drafter = Drafter.of(outline, settings, threading.Event(), uses_comfyui=True)
     if not (settings.judge_where or settings.servers) and is_down(open_clients([])[0]):
         log.info("No ComfyUI answers at %s, so the judge runs here.", DEFAULT_SERVER)
-        outline = replace(settings, judge_where="local").applied_to(outline)
-    _write_new(file, Drafter.of(outline, settings, threading.Event(), uses_comfyui=True).text(file, file.stem))
+        drafter = replace(drafter, reference=replace(drafter.reference, judge=open_judge(drafter.judge_model, {})))
+    _write_new(file, drafter.text(file, file.stem))
 
 
 def _exists(file: Path) -> InputError:

@@ -7,8 +7,10 @@ import pytest
 from PIL.PngImagePlugin import PngInfo
 
 import optimizer
+from comfy_nodes.nodes import NODE_CLASS_MAPPINGS
 from optimizer import SearchSpace
 from optimizer.study.plan import STALLED_AFTER
+from tests.support.fake_comfy import FakeComfy
 from tests.support.fake_nodes import STAND_IN
 from tests.support.project import stored_trials, study_names, text_to_image, write_json
 from tests.support.stand_ins import paint
@@ -168,3 +170,18 @@ def test_a_thing_gets_its_colour():
 def test_a_run_that_gains_nothing_ends():
     result = calibrate(f"{LOOK} etching fresco mosaic baroque rococo gothic", lambda *_: paint("nothing"))
     assert result.renders <= STALLED_AFTER + 3
+
+
+def test_a_server_without_the_pack_is_named_before_any_draft(run, comfy):
+    for name in NODE_CLASS_MAPPINGS:
+        del comfy.classes[name]
+    result = run()
+    assert "custom_nodes" in result.err
+    assert not Path("studies").exists()
+
+
+def test_two_servers_grow_one_study(run, comfy, tmp_path_factory):
+    with FakeComfy(tmp_path_factory.mktemp("second"), draw=generate) as second:
+        done = run("--server", second.url, "--trials", 8, "--json").json_lines[-1]
+    assert (done["trials"], done["best"]["knobs"]["object"]) == (8, "a lemon")
+    assert "Resuming look, which holds 8" in run("--trials", 8).err

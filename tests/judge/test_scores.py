@@ -1,6 +1,7 @@
 import random
 
 import pytest
+from PIL import Image
 
 from bridge.sketch import draw
 from comfy_nodes.common.findings import Action, Suggestion, Verdict
@@ -117,6 +118,12 @@ def test_a_gap_that_a_seed_could_cause_costs_nothing():
     reference = {"ink": 1.0, "pencil": 0.8, "oil": 0.9}
     assert agreement_of(reference, {"ink": 0.8, "pencil": 1.0}, floor=0) == pytest.approx(1)
     assert agreement_of(reference, {"ink": 0.0, "pencil": 1.5}, floor=0) < 0.6
+
+
+def test_the_whole_picture_sees_a_colour_that_the_embedding_does_not():
+    orange, nearly, red = (Image.new("RGB", (64, 64), color) for color in ("#f59331", "#f09035", "#d83a3a"))
+    same, other = (assess(stand_in_judge(), Goal(orange, rubric()), [p]).axes["likeness"].score for p in (nearly, red))
+    assert same > 0.99 > 0.5 > other
 
 
 def test_weights_count():
