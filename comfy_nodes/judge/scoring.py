@@ -17,10 +17,12 @@ from .phrases import without_article
 from .reading import Reading
 
 # Raise this with any change to a formula, so that the scores which a study shows in Optuna are written again.
-FORMULA = 3
+FORMULA = 4
 
 DIGITS = 4
 DESCRIPTION_CLARITY = 0.5  # Free words are a looser measure than a list of options.
+# The judge's own word for these may fit two pictures that look quite different, and would then never be changed.
+WHOLE_LOOK = ("medium", "style")
 LEAST_ALIKE = 0.25  # Options that are less alike than this tell nothing of each other.
 
 
@@ -28,6 +30,7 @@ def score(checklist: Checklist, measurement: Measurement, prompt: str = "", run_
     """The prompt is only for the report, and changes no score."""
     assert measurement.features
     whole = round(likeness(checklist.features, measurement.features, checklist.match), DIGITS)
+    look = likeness(checklist.features, measurement.features, "style")
     in_words = [
         (described, _compare_description(described, measurement, checklist.unit, whole))
         for described in checklist.described
@@ -37,7 +40,7 @@ def score(checklist: Checklist, measurement: Measurement, prompt: str = "", run_
     findings, options = [], {}
     for listed in checklist.listed:
         evidence = listed.evidence_in(measurement, checklist.unit)
-        finding = _compare_options(listed, measurement, checklist.unit, without_options.get(listed.knob))
+        finding = _compare_options(listed, measurement, checklist.unit, look, without_options.get(listed.knob))
         findings.append(finding)
         generated = dict.fromkeys(listed.reference, 0.0) | chances_of(evidence)
         options[listed.knob] = KnobReading(reference=listed.chances, generated=generated, score=finding.score)
@@ -86,11 +89,13 @@ def overall(scores: Sequence[float], weights: Sequence[float]) -> float:
 
 
 def _compare_options(
-    listed: OptionsMeasure, measurement: Measurement, unit: float, in_words: Finding | None
+    listed: OptionsMeasure, measurement: Measurement, unit: float, look: float, in_words: Finding | None
 ) -> Finding:
     """As far as no option fits the reference, the options count for nothing, and the judge's own words decide."""
     axis, knob, best = listed.axis, listed.knob, listed.best
     agreement = listed.agreement_in(measurement, unit)
+    if listed.is_open and knob in WHOLE_LOOK:
+        agreement = min(agreement, look)
     if in_words:
         agreement = listed.fit * agreement + (1 - listed.fit) * in_words.score
     agreement = round(agreement, DIGITS)

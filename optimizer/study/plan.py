@@ -14,6 +14,7 @@ from ..search.winner import AS_GOOD
 MAX_TRIALS = 100_000
 # A growing space never runs out of options, so there a run also ends once so many trials have gained next to nothing.
 STALLED_AFTER = 6
+NEAR_THE_END, STALLED_NEAR_THE_END = 0.65, 3  # From this score on there is less to gain, so it waits less.
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,8 @@ def next_step(
 
 def _has_stalled(trials: Sequence[TrialRecord]) -> bool:
     scores = [trial.score for trial in trials if trial.report]
-    earlier, recent = scores[:-STALLED_AFTER], scores[-STALLED_AFTER:]
+    patience = STALLED_NEAR_THE_END if max(scores, default=0) >= NEAR_THE_END else STALLED_AFTER
+    earlier, recent = scores[:-patience], scores[-patience:]
     return bool(earlier) and max(recent) < max(earlier) + AS_GOOD
 
 
