@@ -13,8 +13,8 @@ from ..space import SearchSpace
 from ..space.checks import prompt_problem
 from .draft import draft_knobs
 from .habits import Habits
-from .offers import Scout
 from .viewing import View
+from .words import Words
 
 SCHEMA_LINE = f"# yaml-language-server: $schema={(SHIPPED / 'space.schema.json').as_uri()}"
 
@@ -49,7 +49,7 @@ def drafted_keys(outline: SearchSpace, reference: View, embedded: str = "") -> d
     keys["knobs"] = {name: {"options": options, "open": True} for name, options in knobs.items()}
     prompts = list(outline.prompts)
     is_usable = embedded and outline.match == "all" and not prompt_problem(outline, embedded)
-    if is_usable and Scout(reference, outline).may_write(embedded):
+    if is_usable and Words(reference, outline).may_write(embedded):
         prompts.append(embedded)
     return keys | {"prompts": prompts} if prompts else keys
 

@@ -8,8 +8,9 @@ from comfy_nodes.judge.evidence import YES
 from ..space import SearchSpace
 from .aspects import ASPECTS
 from .length import fits
-from .offers import SURE, Offer, Offers, Scout, names_the_same, said_beside
+from .offers import SURE, Offer, Offers, checked
 from .viewing import View
+from .words import Words, names_the_same, said_beside
 
 CHECKED, KEPT = 5, 3  # Phrases of an aspect.
 LEAST_CHANCE_TO_APPLY = 0.04
@@ -20,8 +21,8 @@ _BACKDROP = ("background_color", "background_pattern")
 
 def draft_knobs(outline: SearchSpace, reference: View) -> dict[str, list[str]]:
     """Each knob's options, with the first guess in front. `outline` is a space that has no knobs yet."""
-    scout = Scout(reference, outline)
-    draft = _Draft(scout, needed=("subject", "medium", *(_BACKDROP if scout.has_backdrop else ())))
+    words = Words(reference, outline)
+    draft = _Draft(words, needed=("subject", "medium", *(_BACKDROP if words.has_backdrop else ())))
     draft.read(["subject"])  # First, since other questions name it.
     draft.read([name for name in ASPECTS if name not in ("subject", "detail")])
     draft.add_colors()
@@ -32,7 +33,7 @@ def draft_knobs(outline: SearchSpace, reference: View) -> dict[str, list[str]]:
 
 @dataclass
 class _Draft:
-    scout: Scout
+    words: Words
     needed: tuple[str, ...]
     """The aspects that get their best phrase however doubtful, and are never left out."""
     knobs: Offers = field(default_factory=dict)
@@ -42,8 +43,8 @@ class _Draft:
         return {name: offers[0].phrase for name, offers in self.knobs.items()}
 
     def read(self, names: list[str]) -> None:
-        found = self.scout.offers([name for name in names if self.scout.applies(name)], self.chosen, CHECKED)
-        for name, offers in found.items():
+        phrases = self.words.new_for([name for name in names if self.words.applies(name)], self.chosen)
+        for name, offers in checked(self.words, phrases, CHECKED).items():
             offers = [offer for offer in offers if name in self.needed or _is_plain_to_see(name, offer)]
             if name != "subject":  # A picture without a clear subject still needs its best guess.
                 offers = [offer for offer in offers if not _is_a_slip(name, offer)]
@@ -55,13 +56,13 @@ class _Draft:
 
     def add_colors(self) -> None:
         """In front, if the embedding sees the thing better with its colour."""
-        for name, (offer,) in self.scout.colored(self.chosen).items():
+        for name, (offer,) in checked(self.words, self.words.with_colors(self.chosen), 1).items():
             if offer.vote >= SURE and offer.match > self.knobs[name][0].match:
                 self.knobs[name] = [offer, *(other for other in self.knobs[name] if other.phrase != offer.phrase)]
 
     def options(self) -> dict[str, list[str]]:
         """The space takes them one by one, so that each is safe beside all the others, and the prompt stays short."""
-        space = self.scout.space
+        space = self.words.space
         for name in ASPECTS:
             if name in self.knobs:
                 first, *others = self.knobs[name]

@@ -11,8 +11,9 @@ from ..space import SearchSpace
 from ..space.space import UNWANTED
 from .aspects import ASPECTS, Aspect
 from .length import fits
-from .offers import SURE, Offer, Scout
+from .offers import SURE, Offer, Offers, checked
 from .viewing import View
+from .words import Words
 
 CHECKED, ADDED = 3, 2  # Phrases of a knob, after one render.
 IN_RESERVE = 2  # A knob with more untried options than this needs no new ones yet.
@@ -45,11 +46,12 @@ class State:
 
 def before_any_render(space: SearchSpace, reference: View) -> Growth:
     """For the open knobs of a written space, so that no render is spent on a list that lacks the right word."""
-    scout, growth = Scout(reference, space), Growth()
+    words, growth = Words(reference, space), Growth()
     knobs = [knob for knob in space.open_knobs if space.weight_of(space.axis_of(knob))]
-    listed = scout.listed(list(space.judged_knobs), CHECKED)
+    options = {name: dict.fromkeys(filter(None, knob.options), 0.0) for name, knob in space.judged_knobs.items()}
+    listed = checked(words, options, CHECKED)
     chosen = {knob: offers[0].phrase for knob, offers in listed.items() if offers}
-    for knob, offers in scout.offers(knobs, chosen, CHECKED).items():
+    for knob, offers in checked(words, words.new_for(knobs, chosen), CHECKED).items():
         to_beat = max((offer.seen + BETTER_BY for offer in listed[knob]), default=0)
         if better := [offer.phrase for offer in offers if offer.vote > 0 and offer.seen > to_beat]:
             growth.options[knob] = better[:ADDED]
@@ -57,38 +59,44 @@ def before_any_render(space: SearchSpace, reference: View) -> Growth:
 
 
 def after_a_render(space: SearchSpace, reference: View, render: View, state: State) -> Growth:
-    scout, growth, chosen = Scout(reference, space), Growth(), state.chosen
+    words = Words(reference, space)
     short_of_words = [knob for knob in space.open_knobs if _is_short_of_words(space, knob, state)]
-    uncovered = [name for name in ASPECTS if space.open and name not in space.knobs and scout.applies(name)]
-    # While a knob is plainly wrong, the other differences may only follow from it. A style is a medium's other half.
-    if any(score < PLAINLY_WRONG and len(state.tried[knob]) < PATIENCE for knob, score in state.scores.items()):
-        uncovered = [name for name in uncovered if name == "style"]
-    offers = scout.offers([*short_of_words, *uncovered], chosen, CHECKED, render)
-    things = {knob: chosen.get(knob, "") for knob in space.open_knobs if space.dialect}
-    for knob, (offer,) in scout.colored(things, render).items():
-        if offer.phrase not in space.knobs[knob].options and _is_missed(offer):
-            growth.options[knob] = [offer.phrase]
-    missed = {knob: [offer for offer in found if _is_missed(offer)] for knob, found in offers.items()}
+    uncovered = _uncovered(words, state)
+    phrases = words.new_for([*short_of_words, *uncovered], state.chosen, rewords=True)
+    missed = _missed(checked(words, phrases, CHECKED, render))
+    things = {knob: state.chosen.get(knob, "") for knob in space.open_knobs if space.dialect}
+    colored = _missed(checked(words, words.with_colors(things), 1, render))
 
-    for knob in short_of_words:
-        if missed[knob]:
-            phrases = [*growth.options.get(knob, ()), *(offer.phrase for offer in missed[knob])]
-            growth.options[knob] = list(dict.fromkeys(phrases))[:ADDED]
-    # One new knob at a time, since one difference often shows in several aspects.
-    differences = [name for name in uncovered if missed[name] and missed[name][0].missing >= MISSING_FOR_A_KNOB]
-    if differences:
-        knob = max(differences, key=lambda name: missed[name][0].merit)
-        options = [*(offer.phrase for offer in missed[knob]), ""]
-        if fits(space.with_growth({knob: options})):
-            growth.options[knob] = options
-
-    if space.open and scout.applies("detail"):
-        growth.excess = _excess(space, reference, render, chosen)
-        known = space.knobs[UNWANTED].options if UNWANTED in space.knobs else []
-        new = [phrase for phrase in growth.excess if phrase not in known]
-        if new and space.negative is not None and len(known) <= MOST_UNWANTED:
-            growth.options[UNWANTED] = [*new, ""]
+    growth = Growth()
+    for knob in space.open_knobs:
+        offered = dict.fromkeys(offer.phrase for offer in (*colored.get(knob, ()), *missed.get(knob, ())))
+        if new := [phrase for phrase in offered if phrase not in space.knobs[knob].options]:
+            growth.options[knob] = new[:ADDED]
+    growth.options |= _new_knob(space, {name: missed[name] for name in uncovered})
+    if space.open and words.applies("detail"):
+        growth.excess = _excess(space, reference, render, state.chosen)
+        unwanted = space.knobs[UNWANTED].options if UNWANTED in space.knobs else []
+        if growth.excess and len(unwanted) <= MOST_UNWANTED:
+            growth.options[UNWANTED] = [*growth.excess, ""]
     return growth
+
+
+def _uncovered(words: Words, state: State) -> list[str]:
+    """While a knob is plainly wrong, other differences may only follow from it. A style is a medium's other half."""
+    names = [name for name in ASPECTS if words.space.open and name not in words.space.knobs and words.applies(name)]
+    if any(score < PLAINLY_WRONG and len(state.tried[knob]) < PATIENCE for knob, score in state.scores.items()):
+        return [name for name in names if name == "style"]
+    return names
+
+
+def _new_knob(space: SearchSpace, missed: Offers) -> dict[str, list[str]]:
+    """One at most, since one difference often shows in several aspects."""
+    names = [name for name, offers in missed.items() if offers and offers[0].missing >= MISSING_FOR_A_KNOB]
+    if not names:
+        return {}
+    name = max(names, key=lambda name: missed[name][0].merit)
+    knob = {name: [*(offer.phrase for offer in missed[name]), ""]}
+    return knob if fits(space.with_growth(knob)) else {}
 
 
 def _is_short_of_words(space: SearchSpace, knob: str, state: State) -> bool:
@@ -101,6 +109,10 @@ def _is_short_of_words(space: SearchSpace, knob: str, state: State) -> bool:
     return bool(space.weight_of(space.axis_of(knob))) and len(untried) <= IN_RESERVE and len(waiting) < SHORTLIST
 
 
+def _missed(offers: Offers) -> Offers:
+    return {knob: list(filter(_is_missed, found)) for knob, found in offers.items()}
+
+
 def _is_missed(offer: Offer) -> bool:
     is_there = offer.is_sure or (offer.match >= PLAIN_MATCH and not offer.chance)
     return is_there and offer.missing >= MISSING
@@ -108,6 +120,7 @@ def _is_missed(offer: Offer) -> bool:
 
 def _excess(space: SearchSpace, reference: View, render: View, chosen: Mapping[str, str]) -> list[str]:
     """The same search the other way round."""
-    offers = Scout(render, space).offers(["detail"], chosen, CHECKED, reference)["detail"]
+    words = Words(render, space)
+    offers = checked(words, words.new_for(["detail"], chosen, rewords=True), CHECKED, reference)["detail"]
     in_reference = reference.votes(offer.claim for offer in offers)
     return [offer.phrase for offer in offers if offer.vote >= SURE and in_reference[offer.claim] < YES][:1]

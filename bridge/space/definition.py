@@ -147,10 +147,10 @@ class SpaceDefinition(Section):
         if not self.allows(phrase) or is_unsafe(phrase):
             return False
         if is_of_a_minor(phrase):
-            return not self._has(is_sexual)
-        return not (is_sexual(phrase) and self._has(is_of_a_minor))
+            return not self.can_say(is_sexual)
+        return not (is_sexual(phrase) and self.can_say(is_of_a_minor))
 
-    def _has(self, is_such: Callable[[str], bool]) -> bool:
+    def can_say(self, is_such: Callable[[str], bool]) -> bool:
         """Whether any prompt can hold such a text."""
         knobs = [self.knobs[name] for name in slots(self.template)]
         texts = [self.template, self.prefix, *(text for knob in knobs for text in (knob.form, *knob.options))]

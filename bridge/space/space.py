@@ -84,7 +84,7 @@ class SearchSpace(SpaceDefinition):
             return self
         space = self.with_keys(knobs=self.knobs | {name: knob})
         if name == UNWANTED:
-            return space.with_keys(negative=f"{self.negative}, {{{name}}}")
+            return space.with_keys(negative=", ".join(filter(None, [self.negative, f"{{{name}}}"])))
         is_default = not self.knobs or self.template == self.default_template
         return space.with_keys(template=space.default_template if is_default else f"{self.template}, {{{name}}}")
 

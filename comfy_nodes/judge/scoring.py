@@ -94,6 +94,7 @@ def _compare_options(
     """As far as no option fits the reference, the options count for nothing, and the judge's own words decide."""
     axis, knob, best = listed.axis, listed.knob, listed.best
     agreement = listed.agreement_in(measurement, unit)
+    is_all_there = agreement >= GOOD_SCORE
     if listed.is_open and knob in WHOLE_LOOK:
         agreement = min(agreement, look)
     if in_words:
@@ -102,7 +103,7 @@ def _compare_options(
     if in_words and not listed.has_a_fitting_option:
         return Finding(axis, knob, Verdict.NO_OPTION_FITS, agreement, reference=in_words.reference)
     drawn = listed.drawn_in(measurement, unit)
-    if listed.is_open and agreement >= GOOD_SCORE:  # Any other option is only another wording.
+    if listed.is_open and is_all_there:  # Any other option is only another wording.
         drawn = best
     elif listed.is_open and drawn == best != "":
         best = listed.most_missed_in(measurement, unit)

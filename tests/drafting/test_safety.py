@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from bridge.drafting.offers import Scout
 from bridge.drafting.viewing import View
+from bridge.drafting.words import Words
 from comfy_nodes.common.safety import is_of_a_minor, is_sexual, is_unsafe
 from optimizer import SearchSpace
 from tests.support.stand_ins import paint, stand_in_judge
@@ -33,5 +33,11 @@ def test_no_growth_lets_any_combination_of_knobs_join_them(seed):
     ("shown", "allowed"), [("subject=a woman;", True), ("child", False), ("subject=a pupil;", False)]
 )
 def test_the_reference_alone_can_rule_out_adult_words(shown, allowed):
-    scout = Scout(View(stand_in_judge(), paint(shown)), SearchSpace.from_dict({"open": True}))
-    assert (scout.may_write("lingerie"), scout.may_write("a red coat")) == (allowed, True)
+    words = Words(View(stand_in_judge(), paint(shown)), SearchSpace.from_dict({"open": True}))
+    assert (words.may_write("lingerie"), words.may_write("a red coat")) == (allowed, True)
+
+
+@pytest.mark.parametrize(("shown", "allowed"), [("subject=a woman;", True), ("child", False)])
+def test_an_adult_space_gains_nothing_from_a_reference_that_may_show_a_minor(shown, allowed):
+    words = Words(View(stand_in_judge(), paint(shown)), SearchSpace.load("lingerie.yaml"))
+    assert words.may_write("a red coat") == allowed
