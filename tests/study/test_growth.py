@@ -59,7 +59,7 @@ def test_three_additions_leave_one_study_with_a_trial_for_each_render(study, com
 
 
 def test_a_new_axis_changes_the_stored_scores_and_the_winner(study, comfy, project):
-    set_up(project, f"{LOOK} mood=calm;")
+    set_up(project, f"{LOOK} mood=calm;", warm_starts=[{"animal": "fox"}, {"animal": "owl"}])
     comfy.draw = lambda prompt, seed: paint(prompt if prompt == LOOK else f"{prompt} calm")
     assert study(2, "--json").json_lines[-1]["best"]["trial"] == 0
     write_space(project, axes={"mood": {"weight": 100}})
