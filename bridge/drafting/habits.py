@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ..space.dialects import Dialect
 from ..workflow import Workflow
 from ..workflow.graph import value_at
+from ..workflow.texts import system_prefix
 from ..workflow.wiring import ignores_negative
 from .from_prompt import is_fixed, phrases_of
 
@@ -75,7 +76,7 @@ def _live_negative(workflow: Workflow) -> str | None:
     if ignores_negative(workflow.graph, workflow.wiring) or len(texts) != 1:
         return None
     (text,) = texts
-    return None if re.search(r"[{}]|__|^\[|<Prompt Start>", text) else text
+    return None if re.search(r"[{}]|__|^\[", text) or system_prefix(text) else text
 
 
 def _file_names(workflow: Workflow, *openings: str) -> list[str]:

@@ -66,7 +66,7 @@ def default_template(knobs: Collection[str], dialect: Dialect | None, prefix: st
     opening = _join(" ", prefix and f"{prefix.rstrip('.,')}.", scene and f"The picture shows {scene}.")
     if dialect == "prose":
         return _join(" ", opening, joined(" ", *_BACKGROUND, *_LOOK))
-    # The keys are those that Ideogram 4 was trained on.
+    # The keys are those of ComfyUI's Ideogram 4 template.
     caption = {
         "high_level_description": _join(" ", opening, joined(" ", "lettering")),
         "style_description": {

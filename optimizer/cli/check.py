@@ -33,8 +33,9 @@ def check_all(calibration: Calibration) -> None:
     for axis in dict.fromkeys(finding.axis for finding in findings):
         seen = [_seen(finding) for finding in findings if finding.axis == axis]
         _line("", f"{axis}: {'; '.join(dict.fromkeys(seen))}")
-    unfit = [str(f.knob) for f in findings if f.verdict == Verdict.NO_OPTION_FITS and space.weight_of(f.axis)]
-    if unfit := [knob for knob in unfit if knob not in space.open_knobs]:
+    closed = [finding for finding in findings if finding.knob not in space.open_knobs]
+    unfit = [str(f.knob) for f in closed if f.verdict == Verdict.NO_OPTION_FITS and space.weight_of(f.axis)]
+    if unfit:
         print(f"The space cannot describe its reference. Add a fitting option to {', '.join(unfit)} before you render.")
     else:
         print("Ready. Nothing was rendered.")

@@ -40,11 +40,14 @@ def owed(trials: Sequence[TrialRecord], seed: int, budget: int, avoid: Collectio
 
 def on_fresh_seeds(trials: Sequence[TrialRecord], seed: int) -> Iterator[Proposal]:
     """The prompt with the best mean score, on one seed after another."""
-    by_key = by_render_key(trials)
-    if by_key:
-        leader = max(by_key.values(), key=lambda repeats: fmean(trial.score for trial in repeats))
+    if leader := best_on_average(trials):
         for step in range(1, len(trials) + 2):  # One of so many is sure to be untried.
             yield Proposal(replace(leader[0].candidate, seed=(seed + step) % SEED_RANGE), Stage.SEED)
+
+
+def best_on_average(trials: Sequence[TrialRecord]) -> list[TrialRecord]:
+    """The trials of the prompt with the best mean score, best first. Empty if none has a score."""
+    return max(by_render_key(trials).values(), key=lambda repeats: fmean(trial.score for trial in repeats), default=[])
 
 
 def seeds_change_nothing(trials: Sequence[TrialRecord]) -> bool:

@@ -5,7 +5,7 @@ from statistics import fmean
 
 from bridge.space import SearchSpace, Value
 
-from .confirm import by_render_key
+from .confirm import best_on_average, by_render_key
 from .trials import TrialRecord, best_of
 
 AS_GOOD = 0.025  # Other words move a score this much, as another seed does.
@@ -36,10 +36,9 @@ def is_lucky(repeats: Sequence[TrialRecord]) -> bool:
 
 def most_telling(trials: Sequence[TrialRecord]) -> TrialRecord | None:
     """The best prompt's render to learn from: its worst, if other seeds show that it leaves something to chance."""
-    prompts = list(by_render_key(trials).values())
-    if not prompts:
+    repeats = best_on_average(trials)
+    if not repeats:
         return None
-    repeats = max(prompts, key=lambda repeats: fmean(trial.score for trial in repeats))
     return repeats[-1] if is_lucky(repeats) else repeats[0]
 
 
