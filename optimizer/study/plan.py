@@ -58,7 +58,13 @@ class Ending(StrEnum):
 
 
 def next_step(
-    trials: Sequence[TrialRecord], search: Search, limits: Limits, avoid: Collection[str], *, sure: bool
+    trials: Sequence[TrialRecord],
+    search: Search,
+    limits: Limits,
+    avoid: Collection[str],
+    *,
+    sure: bool,
+    first_since_edit: int = 0,
 ) -> Proposal | Ending:
     """The next render, or why there is none. If `sure`, only one that no pending result could make needless."""
     satisfied = _satisfied(since_seed_changed(trials, search.space.seed), limits)
@@ -73,7 +79,8 @@ def next_step(
     if satisfied:
         return satisfied
 
-    if limits.trials is None and search.space.open_knobs and _has_stalled(trials):
+    since_edit = [trial for trial in trials if trial.number >= first_since_edit]
+    if limits.trials is None and search.space.open_knobs and _has_stalled(since_edit):
         return Ending.AWAITING_RESULT if sure else search.last_trim(trials, avoid) or Ending.SETTLED
 
     if sure and (limits.target or limits.patience):

@@ -71,6 +71,8 @@ class Record:
         self.stop_reason = ""
         self.rescored_at = -1
         """The position of the last revision that gave the trials other params or scores."""
+        self.first_since_edit = 0
+        """The number of the first trial since the user changed the space or the judge. Growth does not count."""
         self.last_shown: dict[int, Report | None] = {}
         """For an outdated study: each trial's scores as the release that ran it left them in the mirror."""
         self._measurements: dict[str, dict[str, Measurement]] = {}
@@ -155,6 +157,8 @@ class Record:
     def _revise(self, entry: Revised) -> None:
         space = SearchSpace.model_validate(entry.space)
         if self.rescored_at < 0 or (space.shape, entry.judge) != (self.space.shape, self.revision.judge):
+            if self.rescored_at >= 0 and entry.grown == self.revision.grown:
+                self.first_since_edit = max(self.stored_trials, default=-1) + 1
             self._checklist, self._derived = None, {}
             self.rescored_at = self.length
         self.revision, self.space = entry, space

@@ -84,7 +84,8 @@ class Runner:
             if is_late:
                 return Ending.TIMEOUT
             avoid = {key for key, count in list(self._failures.items()) if count >= TRIES_OF_A_RENDER}
-            return next_step(trials, self._search_for(record), self.limits, avoid, sure=slot.is_spare)
+            search, first = self._search_for(record), record.first_since_edit
+            return next_step(trials, search, self.limits, avoid, sure=slot.is_spare, first_since_edit=first)
 
         others = {other.name for other in self._slots} - {slot.name, *self._down_since}
         claim = self.queue.claim(slot.name, decide, 0 if is_late else self.limits.budget, others)

@@ -185,3 +185,12 @@ def test_two_servers_grow_one_study(run, comfy, tmp_path_factory):
         done = run("--server", second.url, "--trials", 8, "--json").json_lines[-1]
     assert (done["trials"], done["best"]["knobs"]["object"]) == (8, "a lemon")
     assert "Resuming look, which holds 8" in run("--trials", 8).err
+
+
+def test_a_stalled_study_goes_on_once_its_space_is_edited(run, comfy):
+    comfy.draw = lambda prompt, seed: paint("a fox" if "vixen" in prompt else "nothing")
+    run("--trials", STALLED_AFTER + 3)
+    run()
+    file = Path("studies/look/space.yaml")
+    file.write_text(file.read_text().replace("[a fox]", "[a fox, a vixen]"))
+    assert "vixen" in run("--json").json_lines[-1]["best"]["prompt"]
