@@ -30,7 +30,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         (path := Path(scratch, "flow.json")).write_text(json.dumps(text_to_image(arguments.checkpoint)))
         workflow = Workflow.load(path, client.object_info)
-    goal, judge = Goal(draw("", 0), SearchSpace.load("demo").rubric), GraphJudge(SMOL, client)
+    goal, judge = Goal([draw("", 0)], SearchSpace.load("demo").rubric), GraphJudge(SMOL, client)
     renderer = ComfyRenderer(client, workflow, goal, judge)
     renderer.check([Request("picture")])
     checklist = Checklist.of(goal.rubric, read_reference(judge, goal))

@@ -29,7 +29,7 @@ def caption(model, picture):
 def draft(witnesses, picture):
     """By a judge that remembers nothing, so that the grey picture is read too."""
     outline = SearchSpace.from_dict({"open": True, "dialect": "phrases"})
-    knobs = draft_knobs(outline, View(ModelJudge(witnesses), picture))
+    knobs = draft_knobs(outline, [View(ModelJudge(witnesses), picture)]).knobs
     print(" ", outline.with_growth(knobs).candidate({name: options[0] for name, options in knobs.items()}).prompt)
 
 

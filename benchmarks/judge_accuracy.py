@@ -51,7 +51,7 @@ def clip_art(judge, count, seed):
         truth, other = ({knob: rng.choice(options) for knob, options in KNOBS.items()} for _ in range(2))
         knob = rng.choice(list(KNOBS))
         slipped = truth | {knob: rng.choice([option for option in KNOBS[knob] if option != truth[knob]])}
-        goal = Goal(draw_counted(truth, rng.random()), rubric)
+        goal = Goal([draw_counted(truth, rng.random())], rubric)
         for kind, scene in zip(passed, (truth, slipped, other), strict=True):
             report = assess(judge, goal, [draw_counted(scene, rng.random())])
             passed[kind] += report.overall_score > 0.85
@@ -73,7 +73,7 @@ def misses(judge):
     }
     for name, (listed, drawn) in cases.items():
         rubric = SearchSpace.from_dict({"knobs": {"background": knobs["background"], **listed}}).rubric
-        report = assess(judge, Goal(draw("purple fish house grass", 1), rubric), [draw(drawn, 2)])
+        report = assess(judge, Goal([draw("purple fish house grass", 1)], rubric), [draw(drawn, 2)])
         print(f"{name}: {report.overall_score:.2f}", flush=True)
 
 
@@ -88,7 +88,7 @@ def sdxl(judge, folder):
     for name, knobs in zip(scores, (styles, styles | subjects), strict=True):
         for subject in index["subjects"]:
             reference = open_picture(folder / f"{index['plain']}.{subject}.jpg")
-            goals[name, subject] = Goal(reference, SearchSpace.from_dict({"knobs": knobs}).rubric)
+            goals[name, subject] = Goal([reference], SearchSpace.from_dict({"knobs": knobs}).rubric)
     for drawn in index["subjects"]:
         again = sorted(folder.glob(f"again/{drawn}-*.jpg"))
         for path in [*again, *(folder / f"{style}.{drawn}.jpg" for style in visible)]:
@@ -109,8 +109,8 @@ def real_pictures(judge, folder):
     knobs = {knob: sorted(set(column)) for knob, column in zip(labels["knobs"], columns, strict=True)}
     rubric, right = SearchSpace.from_dict({"knobs": knobs}).rubric, dict.fromkeys(knobs, 0)
     for name, row in labels["pictures"].items():
-        goal = Goal(open_picture(folder / f"{name}.jpg"), rubric)
-        report = assess(judge, goal, [goal.reference])
+        goal = Goal([open_picture(folder / f"{name}.jpg")], rubric)
+        report = assess(judge, goal, goal.references)
         for knob, label in zip(knobs, row, strict=True):
             right[knob] += best_option(report, knob) == label
     print(f"real pictures, read right of {len(labels['pictures'])}: {right}", flush=True)

@@ -77,7 +77,7 @@ if __name__ == "__main__":
     ours = {}
     for name in arguments.spaces:
         rubric = SearchSpace.load(name).rubric
-        judge, goal = ModelJudge(Witnesses(model, embedding)), Goal(reference, rubric)
+        judge, goal = ModelJudge(Witnesses(model, embedding)), Goal([reference], rubric)
         first = seconds(assess, judge, goal, [reference])
         ours[name] = median(seconds(assess, judge, goal, [picture]) for picture in pictures)
         print(

@@ -34,14 +34,14 @@ if __name__ == "__main__":
     goals = {}
     for count in (50, 10_000):
         goals[count] = Goal(
-            draw("red cat tree grass", 1), SearchSpace.from_dict({"knobs": {"scene": options[:count]}}).rubric
+            [draw("red cat tree grass", 1)], SearchSpace.from_dict({"knobs": {"scene": options[:count]}}).rubric
         )
     with tempfile.TemporaryDirectory() as scratch:
         witnesses = witnesses._replace(cache_folder=Path(scratch))
         # Real vectors would take a CPU a quarter of an hour, and are read back no faster than random ones.
         with mock.patch.object(witnesses.embedding, "embed_texts", random_vectors):
-            assess(ModelJudge(witnesses), goals[10_000], [goals[10_000].reference])
+            assess(ModelJudge(witnesses), goals[10_000], goals[10_000].references)
         for count, goal in goals.items():
             started = time.perf_counter()
-            assess(ModelJudge(witnesses), goal, [goal.reference])  # A new judge has only the cache on disk.
+            assess(ModelJudge(witnesses), goal, goal.references)  # A new judge has only the cache on disk.
             print(f"{count:,} options: {time.perf_counter() - started:.1f} s", flush=True)

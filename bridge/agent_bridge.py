@@ -35,7 +35,7 @@ from comfy_nodes.common.files import write_or_beside
 from comfy_nodes.common.goal import Goal
 from comfy_nodes.common.pictures import open_picture
 from comfy_nodes.common.rubric import DEFAULT_AXES, Rubric
-from comfy_nodes.judge.judge import assess
+from comfy_nodes.judge.judge import assess, assess_references
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -75,7 +75,7 @@ def run(
     if local_judge and judge_where not in (None, "local"):
         raise InputError("--local-judge and --judge-where both say where the judge runs. Give one of them.")
     given = given.with_keys(judge=given.judge.overridden(model, "local" if local_judge else judge_where, judge_url))
-    reference_path = only_one("--reference", reference) or given.reference
+    reference_path = only_one("--reference", reference or given.references)
     client = Client(server, Waiting(render_timeout, outage=OUTAGE_SECONDS))
     overrides = _overrides(wire) if wire else Overrides(**given.wiring.model_dump())
     workflow_path = only_one("--workflow", workflow) or given.workflow
@@ -95,16 +95,17 @@ def run(
         analysis_dir.mkdir(parents=True, exist_ok=True)
 
     axes = axes or (None if space_path else _typed_axes(flow))
-    goal = Goal(open_reference(reference_path, flow, client), Rubric.parse(axes) if axes else given.rubric)
+    pictures = [open_reference(reference_path, flow, client)]
+    goal = Goal(pictures, Rubric.parse(axes) if axes else given.rubric)
     judge = open_judge(given.judge, flow.graph, None if given.judges_locally else client)
     if judge.remark:
         say(f"The judge is {judge.model}. {judge.remark}")
     client.version()  # A server that is down from the start is an error at once.
     if not (axes or given.knobs):
         given = given.with_keys(dialect=given.dialect or "phrases")
-        goal = Goal(goal.original, given.with_growth(draft_knobs(given, View(judge, goal.reference))).rubric)
+        goal = Goal(pictures, given.with_growth(draft_knobs(given, [View(judge, goal.references[0])]).knobs).rubric)
     if given.judges_locally:  # A judge that does not work should cost no render.
-        assess(judge, goal, [goal.reference])
+        assess_references(judge, goal)
 
     if space_path:
         negative = given.request(given.as_given(prompt)).negative if negative is None else negative

@@ -41,6 +41,8 @@ class Render:
     files: Stamps = field(default_factory=dict)
     """The state of the renderer's files when it had finished."""
     prompt_id: str = ""
+    shared_from: str = ""
+    """The study and trial that it is a copy of."""
 
 
 @dataclass(frozen=True)
@@ -114,9 +116,10 @@ class ComfyRenderer:
         extra_data = extra_data_for(self.workflow, request, definitions)
         job = Job(self.client, build, targets, prompt_id, resumed=resumed, extra_data=extra_data)
         job.start()
-        return Pending(lambda: self._collect(job, request), job.cancel)
+        # A resumed job may have been queued by another study, under its own tag.
+        return Pending(lambda: self._collect(job, None if resumed else request.run_tag), job.cancel)
 
-    def _collect(self, job: Job, request: Request) -> Render:
+    def _collect(self, job: Job, run_tag: str | None) -> Render:
         outputs = job.outputs()
         pictures = [self._download(file) for file in outputs[PICTURE_ID].get("images") or []]
         if not pictures:
@@ -128,7 +131,7 @@ class ComfyRenderer:
         measurements = self._judge.measurements_in(judged)
         if len(measurements) != len(pictures):
             measurements = []
-        return Render(pictures, measurements, self._report(judged, request.run_tag), files, job.id)
+        return Render(pictures, measurements, self._report(judged, run_tag), files, job.id)
 
     def _graph(self, request: Request, reference_name: str, checklist: Checklist | None) -> Graph:
         if not self._judge:
@@ -140,11 +143,11 @@ class ComfyRenderer:
             settings["axes"] = self.goal.rubric.model_dump_json(exclude_defaults=True)
         return respelled(self.workflow.to_render_and_judge(request, reference_name, settings), self.client.definitions)
 
-    def _report(self, output: dict[str, Any], run_tag: str) -> Report | None:
+    def _report(self, output: dict[str, Any], run_tag: str | None) -> Report | None:
         """None where the pictures came as a list: the judge then ran once for each, and no report is of them all."""
         reports = output.get("report") or [None]
         report = Report.parse(reports[0])
-        if report.run_tag not in (run_tag, ""):
+        if run_tag is not None and report.run_tag not in (run_tag, ""):
             raise ReportError(f"{self.name} sent the report of {report.run_tag}, not of {run_tag}. Restart ComfyUI.")
         return report if len(reports) == 1 else None
 

@@ -38,6 +38,9 @@ class _Messages(logging.Handler):
         say(f"{'Note: ' if record.levelno > logging.INFO else ''}{record.getMessage()}")
 
 
+messages = _Messages()
+
+
 @contextlib.contextmanager
 def as_command() -> Iterator[None]:
     """Show our log, and turn expected errors into a message and an exit code."""
@@ -45,7 +48,7 @@ def as_command() -> Iterator[None]:
         if isinstance(stream, io.TextIOWrapper):  # A redirected stream on Windows cannot encode most of Unicode.
             stream.reconfigure(errors="backslashreplace")
     for package in ("bridge", "comfy_nodes", "optimizer"):
-        logging.getLogger(package).handlers = [_Messages()]
+        logging.getLogger(package).handlers = [messages]
         logging.getLogger(package).setLevel(logging.INFO)
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

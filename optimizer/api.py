@@ -9,16 +9,18 @@ from typing import Any
 import optuna
 from PIL import Image
 
+from bridge.references import Source
 from bridge.renderers import Draw
 from bridge.space import SearchSpace
 from bridge.space.knobs import Where
 from comfy_nodes.common.defaults import DEFAULT_TRIALS
-from comfy_nodes.common.errors import InputError, RenderError
+from comfy_nodes.common.errors import InputError, RenderError, Stopped
 from comfy_nodes.common.report import Report
 from comfy_nodes.common.rubric import Match
 
-from .calibration import Calibration, Settings
+from .calibration import Calibration, Finished, Settings
 from .calibration.equipment import Evaluate
+from .each import Batch, BatchEvent, PictureDone
 
 Reference = str | PathLike[str] | Image.Image
 
@@ -34,6 +36,14 @@ class Result:
     renders: int
     """The finished trials that the study holds, those of earlier calls included."""
     study: optuna.Study
+    references: list[str]
+    """Their names."""
+    odd_ones: list[str]
+    """Those that are unlike the rest, and were left out of the goal."""
+    reusable_prompt: str | None
+    """With `match` style or subject: the prompt with a slot for the rest, `{subject}` or `{style}`."""
+    shared_renders: int
+    """How many of the `renders` are copies of other studies', and so cost nothing."""
 
 
 def calibrate(
@@ -43,6 +53,7 @@ def calibrate(
     trials: int | None = None,
     judge: str | None = None,
     *,
+    each: bool = False,
     judge_where: Where | None = None,
     judge_url: str | None = None,
     prompt: str | None = None,
@@ -56,24 +67,30 @@ def calibrate(
     study: str | None = None,
     storage: str | None = None,
     artifact_dir: str | PathLike[str] | None = None,
-) -> Result:
+    generator: str | None = None,
+    fresh: bool = False,
+) -> Result | list[Result | Exception]:
     """Find the prompt with which `render` draws a picture like the reference.
 
     The judge runs in this process, and stays loaded for the next call. The keywords not listed match the flags.
 
     Args:
-        reference: A path or a picture.
+        reference: A path or a picture. A list or a folder is one goal: what its pictures share.
         render: Takes a prompt, a negative and a seed, and returns a PIL picture. If it raises, the trial fails and
             is not counted. The third failure in a row is raised.
         space: What to vary: a space, the contents of a space file, or its path. With None, the judge drafts one.
         trials: The number of finished trials to end with. None stops once no more is likely to be gained.
         judge: A Hugging Face id or a folder. Default: the space's, or else a Qwen3-VL that fits.
+        each: Run a study for every picture instead, and return a list with each one's result, or its error.
         judge_url: A llama.cpp, vLLM or Ollama server to judge with instead. `judge` is then a model's name there.
         storage: A `sqlite:///` or `postgresql://` URL, which makes the study resumable and writes its pictures and
             results under `studies/`. None writes nothing.
+        generator: A name for `render` and its models. Stored studies that give the same one share their renders.
     """
     settings = Settings(
-        reference=_one_reference(reference),
+        references=_as_sources(reference),
+        generator=generator,
+        fresh=fresh,
         judge=judge,
         judge_where=judge_where,
         judge_url=judge_url,
@@ -91,20 +108,11 @@ def calibrate(
         artifact_dir=Path(artifact_dir) if artifact_dir else None,
         uses_folder=storage is not None,
     )
-    calibration = Calibration(settings.open_space() if space is None else _as_space(space), settings, render=render)
-    summary = calibration.run().summary
-    if summary.best is None:
-        raise RenderError(f"No render has finished. The run stopped because {summary.stop_reason}.")
-    winner = summary.best.candidate
-    return Result(
-        prompt=winner.prompt,
-        negative=winner.negative,
-        seed=winner.seed,
-        picture=summary.best_picture,
-        score=summary.best.score,
-        renders=len(summary.trials),
-        study=calibration.as_optuna(),
-    )
+    space = settings.open_space() if space is None else _as_space(space)
+    if each:
+        return _for_each(Batch(space, settings, render=render))
+    calibration = Calibration(space, settings, render=render)
+    return _result(calibration, calibration.run())
 
 
 def optimize(
@@ -154,16 +162,49 @@ def optimize(
     return calibration.as_optuna()
 
 
-def _one_reference(reference: Reference | Sequence[Reference]) -> Path | Image.Image:
-    if isinstance(reference, list | tuple):
-        if len(reference) != 1:
-            raise InputError(f"reference holds {len(reference)} pictures, and takes one. Make a call for each.")
-        (reference,) = reference
-    if isinstance(reference, str | PathLike):
-        return Path(reference)
-    if isinstance(reference, Image.Image):
-        return reference
-    raise InputError(f"reference is of the type {type(reference).__name__}. Give a path or a PIL picture.")
+def _result(calibration: Calibration, finished: Finished) -> Result:
+    summary = finished.summary
+    if summary.best is None:
+        raise RenderError(f"No render has finished. The run stopped because {summary.stop_reason}.")
+    winner = summary.best.candidate
+    return Result(
+        prompt=winner.prompt,
+        negative=winner.negative,
+        seed=winner.seed,
+        picture=summary.best_picture,
+        score=summary.best.score,
+        renders=len(summary.trials),
+        study=calibration.as_optuna(),
+        references=[reference.name for reference in summary.references],
+        odd_ones=[reference.name for reference in summary.references if reference.is_odd],
+        reusable_prompt=summary.reusable_prompt,
+        shared_renders=summary.shared_renders,
+    )
+
+
+def _for_each(batch: Batch) -> list[Result | Exception]:
+    results: list[Result | Exception] = [Stopped("The time was up before its study ended.")] * len(batch.sources)
+
+    def keep(event: BatchEvent) -> None:
+        if isinstance(event, PictureDone) and event.error:
+            results[event.position] = event.error
+        elif isinstance(event, PictureDone) and event.calibration and event.finished:
+            results[event.position] = _result(event.calibration, event.finished)
+
+    batch.run(keep)
+    return results
+
+
+def _as_sources(reference: Reference | Sequence[Reference]) -> list[Source]:
+    given: Sequence[object] = reference if isinstance(reference, list | tuple) else [reference]
+    if not given:
+        raise InputError("reference is an empty list. Give a path or a PIL picture.")
+    sources: list[Source] = []
+    for one in given:
+        if not isinstance(one, str | PathLike | Image.Image):
+            raise InputError(f"reference is of the type {type(one).__name__}. Give a path or a PIL picture.")
+        sources.append(one if isinstance(one, Image.Image) else Path(one))
+    return sources
 
 
 def _as_space(space: SearchSpace | Mapping[str, Any] | str | PathLike[str]) -> SearchSpace:

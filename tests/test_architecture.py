@@ -11,7 +11,7 @@ from tests.support.project import ROOT
 PACKAGES = ["comfy_nodes", "bridge", "optimizer"]
 LAYERS = {
     "comfy_nodes": ["common", "judge", "panel", "nodes"],
-    "optimizer": ["search", "study", "results", "calibration", "panel", "cli"],
+    "optimizer": ["search", "study", "results", "calibration", "each", "panel", "cli"],
 }
 SOURCES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts): ast.parse(path.read_bytes())

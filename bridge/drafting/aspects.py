@@ -32,6 +32,8 @@ class Aspect:
     """Whether its thing is also offered with its colour, which the model seldom says unasked."""
     is_look: bool = False
     """Whether it is about how the picture looks, and not about what it shows."""
+    has_one_answer: bool = False
+    """Whether the model says yes to wrong phrases so often that references share only what it says of each."""
     least_match: float = 1.0
     """How well the embedding must see a phrase for it to enter a first draft."""
 
@@ -60,6 +62,7 @@ ASPECTS = {
     "background_color": Aspect(
         [begun("What color is the background?", "The color of the background is")],
         only=rf"\b(dark|{'|'.join(sorted(COLORS))})$",
+        has_one_answer=True,
         least_match=0.2,
     ),
     "background_pattern": Aspect(
@@ -70,6 +73,7 @@ ASPECTS = {
         ],
         vocabulary.BACKDROPS,
         only=_NOT_A_BACKDROP,
+        has_one_answer=True,
         least_match=0.4,
     ),
     "clothing": Aspect([begun("What is the person wearing?", "The person is wearing")], needs=PERSON, is_noun=True),

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,7 @@ _REMARKS = {
     "prefix": "in front of every prompt",
     "negative": "the judge may add what is drawn in excess",
     "open": "the judge may add knobs",
+    "left_out": "the references differ in these",
     "knobs": 'the first options are rendered first; "" leaves a knob out; the judge adds to those that are open',
     "prompts": "rendered first, as they are",
 }
@@ -41,16 +42,18 @@ def outline_for(space: SearchSpace, habits: Habits, prompt: str | None) -> Searc
     return space.with_keys(dialect=space.dialect or habits.dialect, prefix=prefix, negative=negative)
 
 
-def drafted_keys(outline: SearchSpace, reference: View, embedded: str = "") -> dict[str, Any]:
+def drafted_keys(outline: SearchSpace, references: Sequence[View], embedded: str = "") -> dict[str, Any]:
     """`embedded` is the prompt that was saved in the reference. It is no word of the user's, so it must be safe."""
-    knobs = draft_knobs(outline, reference)
+    knobs, left_out = draft_knobs(outline, references)
     keys = outline.model_dump(exclude_defaults=True, exclude={"prompts", "wildcards"})
     if outline.vocabulary:
         keys["wildcards"] = list(map(Path, outline.wildcards))
+    if len(references) > 1:
+        keys["left_out"] = list(dict.fromkeys([*(outline.left_out or ()), *left_out]))
     keys["knobs"] = {name: {"options": options, "open": True} for name, options in knobs.items()}
     prompts = list(outline.prompts)
     is_usable = embedded and outline.match == "all" and not prompt_problem(outline, embedded)
-    if is_usable and Words(reference, outline).may_write(embedded):
+    if is_usable and Words(references, outline).may_write(embedded):
         prompts.append(embedded)
     return keys | {"prompts": prompts} if prompts else keys
 

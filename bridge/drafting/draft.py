@@ -1,8 +1,10 @@
-"""Write a space's knobs from its reference. Where the witnesses doubt, it says nothing: growth can add that later."""
+"""Write a space's knobs from its references. Where the witnesses doubt, it says nothing: growth can add that later."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from comfy_nodes.common.errors import JudgeError
+from comfy_nodes.common.errors import InputError, JudgeError
 from comfy_nodes.judge.evidence import YES
 
 from ..space import SearchSpace
@@ -19,16 +21,31 @@ CLOSE_BEHIND = 2.0  # In merit. A phrase that is further behind the best is no o
 _BACKDROP = ("background_color", "background_pattern")
 
 
-def draft_knobs(outline: SearchSpace, reference: View) -> dict[str, list[str]]:
-    """Each knob's options, with the first guess in front. `outline` is a space that has no knobs yet."""
-    words = Words(reference, outline)
+class Draft(NamedTuple):
+    knobs: dict[str, list[str]]
+    """Each one's options, with the first guess in front."""
+    left_out: list[str]
+    """The aspects in which the references differ."""
+
+
+def draft_knobs(outline: SearchSpace, references: Sequence[View]) -> Draft:
+    """`outline` is a space that has no knobs yet."""
+    words = Words(references, outline)
     draft = _Draft(words, needed=("subject", "medium", *(_BACKDROP if words.has_backdrop else ())))
     draft.read(["subject"])  # First, since other questions name it.
     draft.read([name for name in ASPECTS if name not in ("subject", "detail")])
+    if len(references) > 1 and "object" in draft.knobs and "subject" not in draft.knobs:
+        draft.knobs["subject"] = draft.knobs.pop("object")  # It is the one thing that they all show.
     draft.add_colors()
+    if not draft.knobs and len(references) > 1:
+        raise InputError(
+            "The judge finds nothing that the references share. "
+            "Choose pictures that do, or add --each for a study of every picture."
+        )
     if not draft.knobs:
         raise JudgeError("The judge found no words for the reference. Write a space: `optimize init` gives an example.")
-    return draft.options()
+    differing = {*words.differing, *filter(words.applies, draft.needed)} if len(references) > 1 else set()
+    return Draft(draft.options(), [name for name in ASPECTS if name in differing and name not in draft.knobs])
 
 
 @dataclass
@@ -45,7 +62,7 @@ class _Draft:
     def read(self, names: list[str]) -> None:
         phrases = self.words.new_for([name for name in names if self.words.applies(name)], self.chosen)
         for name, offers in checked(self.words, phrases, CHECKED).items():
-            offers = [offer for offer in offers if name in self.needed or _is_plain_to_see(name, offer)]
+            offers = [offer for offer in offers if self._is_seen(name, offer)]
             if name != "subject":  # A picture without a clear subject still needs its best guess.
                 offers = [offer for offer in offers if not _is_a_slip(name, offer)]
             offers = [offer for offer in offers if not self._repeats(name, offer)]
@@ -71,6 +88,13 @@ class _Draft:
                 if name in self.needed or fits(longer):
                     space = longer
         return {name: knob.options for name, knob in space.knobs.items()}
+
+    def _is_seen(self, name: str, offer: Offer) -> bool:
+        if name not in self.needed:
+            return _is_plain_to_see(name, offer)
+        if not self.words.must_be_seen_in_each(name):
+            return True
+        return offer.match >= ASPECTS[name].least_match if ASPECTS[name].is_look else _is_plain_to_see(name, offer)
 
     def _repeats(self, name: str, offer: Offer) -> bool:
         others = said_beside(name, self.chosen)

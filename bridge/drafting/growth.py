@@ -1,6 +1,6 @@
 """Find the words that a space lacks, from what its best render has missed, got wrong or drawn in excess."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from comfy_nodes.common.defaults import GOOD_SCORE
@@ -44,9 +44,9 @@ class State:
     """In any render."""
 
 
-def before_any_render(space: SearchSpace, reference: View) -> Growth:
+def before_any_render(space: SearchSpace, references: Sequence[View]) -> Growth:
     """For the open knobs of a written space, so that no render is spent on a list that lacks the right word."""
-    words, growth = Words(reference, space), Growth()
+    words, growth = Words(references, space), Growth()
     knobs = [knob for knob in space.open_knobs if space.weight_of(space.axis_of(knob))]
     options = {name: dict.fromkeys(filter(None, knob.options), 0.0) for name, knob in space.judged_knobs.items()}
     listed = checked(words, options, CHECKED)
@@ -58,8 +58,8 @@ def before_any_render(space: SearchSpace, reference: View) -> Growth:
     return growth
 
 
-def after_a_render(space: SearchSpace, reference: View, render: View, state: State) -> Growth:
-    words = Words(reference, space)
+def after_a_render(space: SearchSpace, references: Sequence[View], render: View, state: State) -> Growth:
+    words = Words(references, space)
     short_of_words = [knob for knob in space.open_knobs if _is_short_of_words(space, knob, state)]
     uncovered = _uncovered(words, state)
     phrases = words.new_for([*short_of_words, *uncovered], state.chosen, rewords=True)
@@ -73,8 +73,9 @@ def after_a_render(space: SearchSpace, reference: View, render: View, state: Sta
         if new := [phrase for phrase in offered if phrase not in space.knobs[knob].options]:
             growth.options[knob] = new[:ADDED]
     growth.options |= _new_knob(space, {name: missed[name] for name in uncovered})
-    if space.open and words.applies("detail"):
-        growth.excess = _excess(space, reference, render, state.chosen)
+    # Where the references differ, a render fills that in by chance, and this is no excess.
+    if space.open and words.applies("detail") and not space.left_out:
+        growth.excess = _excess(space, references, render, state.chosen)
         unwanted = space.knobs[UNWANTED].options if UNWANTED in space.knobs else []
         if growth.excess and len(unwanted) <= MOST_UNWANTED:
             growth.options[UNWANTED] = [*growth.excess, ""]
@@ -118,9 +119,11 @@ def _is_missed(offer: Offer) -> bool:
     return is_there and offer.missing >= MISSING
 
 
-def _excess(space: SearchSpace, reference: View, render: View, chosen: Mapping[str, str]) -> list[str]:
+def _excess(space: SearchSpace, references: Sequence[View], render: View, chosen: Mapping[str, str]) -> list[str]:
     """The same search the other way round."""
-    words = Words(render, space)
-    offers = checked(words, words.new_for(["detail"], chosen, rewords=True), CHECKED, reference)["detail"]
-    in_reference = reference.votes(offer.claim for offer in offers)
-    return [offer.phrase for offer in offers if offer.vote >= SURE and in_reference[offer.claim] < YES][:1]
+    words = Words([render], space)
+    offers = checked(words, words.new_for(["detail"], chosen, rewords=True), CHECKED, references[0])["detail"]
+    each = [reference.votes(offer.claim for offer in offers) for reference in references]
+    return [offer.phrase for offer in offers if offer.vote >= SURE and all(votes[offer.claim] < YES for votes in each)][
+        :1
+    ]

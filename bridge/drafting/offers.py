@@ -1,9 +1,12 @@
-"""Have both witnesses check phrases against a picture, and rank them."""
+"""Have both witnesses check phrases against the references, and rank them."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from statistics import fmean
 
 from comfy_nodes.judge.evidence import YES
+from comfy_nodes.judge.pooling import weakest
 from comfy_nodes.judge.wording import caption, claim
 
 from .viewing import View
@@ -12,6 +15,7 @@ from .words import SURE_CHANCE, Phrases, Words
 SURE = 0.75  # The vote from which the vision model has firmly said yes.
 VOTE_WEIGHT, CHANCE_WEIGHT = 0.5, 0.3  # Beside the embedding's evidence.
 VOCABULARY_VOTE_WEIGHT = 0.3  # The embedding is the better witness of look.
+SHARED_WITHIN = 1.2  # The embedding sees a phrase that the references share about as well in each.
 VOCABULARY_CHANCE = 0.02  # What a ready phrase counts as, which the model did not say by itself.
 
 
@@ -62,28 +66,33 @@ def checked(words: Words, phrases: Phrases, count: int, render: View | None = No
         knob: [Offer(phrase, words.topic_of(knob), chance) for phrase, chance in found.items()]
         for knob, found in phrases.items()
     }
-    offers = _matched(offers, words.view, render)
-    return _voted({knob: found[:count] for knob, found in offers.items()}, words.view, render)
+    offers = _matched(offers, words, render)
+    return _voted({knob: found[:count] for knob, found in offers.items()}, words, render)
 
 
-def _matched(offers: Offers, reference: View, render: View | None) -> Offers:
+def _matched(offers: Offers, words: Words, render: View | None) -> Offers:
     captions = [offer.caption for found in offers.values() for offer in found]
-    ours = reference.matches(captions)
-    theirs = render.matches(captions) if render else ours
+    each, theirs = [view.matches(captions) for view in words.views], render.matches(captions) if render else {}
 
-    def matched(offer: Offer) -> Offer:
-        return replace(offer, match=ours[offer.caption], missing=ours[offer.caption] - theirs[offer.caption])
+    def matched(knob: str) -> Iterator[Offer]:
+        for offer in offers[knob]:
+            seen = [matches[offer.caption] for matches in each]
+            if max(seen) - weakest(seen) <= SHARED_WITHIN or not words.must_be_seen_in_each(knob):
+                match = fmean(seen)
+                yield replace(offer, match=match, missing=match - theirs.get(offer.caption, match))
 
-    return {knob: sorted(map(matched, found), key=lambda offer: -offer.merit) for knob, found in offers.items()}
+    return {knob: sorted(matched(knob), key=lambda offer: -offer.merit) for knob in offers}
 
 
-def _voted(offers: Offers, reference: View, render: View | None) -> Offers:
+def _voted(offers: Offers, words: Words, render: View | None) -> Offers:
     claims = [offer.claim for found in offers.values() for offer in found]
-    ours = reference.votes(claims)
-    theirs = render.votes(claims) if render else ours
+    each, theirs = [view.votes(claims) for view in words.views], render.votes(claims) if render else {}
 
-    def voted(offer: Offer) -> Offer:
-        missing = offer.missing + offer.vote_weight * (ours[offer.claim] - theirs[offer.claim])
-        return replace(offer, vote=ours[offer.claim], missing=missing)
+    def voted(knob: str) -> Iterator[Offer]:
+        for offer in offers[knob]:
+            votes = [votes[offer.claim] for votes in each]
+            vote = weakest(votes) if words.must_be_seen_in_each(knob) else fmean(votes)
+            missing = offer.missing + offer.vote_weight * (vote - theirs.get(offer.claim, vote))
+            yield replace(offer, vote=vote, missing=missing)
 
-    return {knob: sorted(map(voted, found), key=lambda offer: -offer.merit) for knob, found in offers.items()}
+    return {knob: sorted(voted(knob), key=lambda offer: -offer.merit) for knob in offers}

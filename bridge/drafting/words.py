@@ -2,13 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
+from statistics import fmean
 
+from comfy_nodes.common.rubric import WHOLE_LOOK
 from comfy_nodes.common.safety import is_of_a_minor, is_sexual
 from comfy_nodes.judge.evidence import YES
 from comfy_nodes.judge.phrases import COLORS, SHADES, without_article
+from comfy_nodes.judge.pooling import weakest
 from comfy_nodes.judge.wording import open_question, topic
 
 from ..space import SearchSpace
@@ -18,6 +21,7 @@ from .viewing import View
 
 LEAST_CHANCE = 0.01  # Below this, a phrase is a slip of the model's tongue.
 SURE_CHANCE = 0.4  # From this on, it is plainly the model's answer.
+SAID_OF_EACH = 0.15  # A shared phrase has this share of the chance of each reference's likeliest.
 
 # They fit almost any picture, and so tell a generator nothing.
 _VAGUE = re.compile(r"\b(object|(some)?thing|(some)?one|item|animal|creature|clothes|color|random|simple|me|place)s?$")
@@ -27,6 +31,7 @@ _TAKES_NO_COLOR = re.compile(
     rf"\b({'|'.join(sorted(COLORS))}|colorful|of|two|three|four|some|several|many|few)\b"
     r"|\b((wo)?m[ae]n|person|people|lady|girls?|boys?|child|children|baby|faces?|scene)$"
 )
+_GIVEN_BY_MATCH = {"style": WHOLE_LOOK, "subject": ("subject",)}
 
 Phrases = dict[str, dict[str, float]]
 """By knob and phrase: the chance that the vision model says it by itself, which is 0 for a ready phrase."""
@@ -34,30 +39,29 @@ Phrases = dict[str, dict[str, float]]
 
 @dataclass
 class Words:
-    """For one picture and one space."""
+    """For one space, and the references of one goal or a single render."""
 
-    view: View
+    views: Sequence[View]
     space: SearchSpace
+    differing: set[str] = field(default_factory=set)
+    """The knobs on which the model's first answers for the pictures were not the same."""
 
     def applies(self, knob: str) -> bool:
         aspect = self._aspect(knob)
         is_meant = self.space.match in ("all", "style" if aspect.is_look else "subject")
         if knob == "setting" and self.has_backdrop:
             return False
-        return is_meant and (not aspect.needs or self._facts[aspect.needs] > 0)
+        if knob in (self.space.left_out or ()):
+            return False
+        return is_meant and (not aspect.needs or weakest(self._facts[aspect.needs]) > 0)
 
     def new_for(self, knobs: Collection[str], chosen: Mapping[str, str], *, rewords: bool = False) -> Phrases:
         """Those that the knobs lack, beside the options `chosen` for a prompt. `rewords` asks for other names too."""
-        questions = {knob: self._questions(knob, chosen, rewords=rewords) for knob in knobs}
-        answers = self.view.wordings(question for asked in questions.values() for question in asked)
-        found = {}
-        for knob, asked in questions.items():
-            said: dict[str, float] = defaultdict(float)
-            for question in asked:
-                for phrase, chance in answers[question].items():
-                    said[self._spelled(knob, phrase)] += chance
-            others = said_beside(knob, chosen)
-            found[knob] = self._usable(knob, self._with_vocabulary(knob, said, others), others)
+        each, found = [self._said_of(view, knobs, chosen, rewords=rewords) for view in self.views], {}
+        for knob in knobs:
+            found[knob] = self._usable(
+                knob, self._pooled(knob, [said[knob] for said in each]), said_beside(knob, chosen)
+            )
         return found
 
     def with_colors(self, things: Mapping[str, str]) -> Phrases:
@@ -67,10 +71,10 @@ class Words:
             for knob, thing in things.items()
             if self._aspect(knob).has_color and thing and not _TAKES_NO_COLOR.search(thing)
         }
-        if "subject" in nouns and self._facts[PERSON] > 0:
+        if "subject" in nouns and max(self._facts[PERSON]) > 0:
             del nouns["subject"]
         questions = {knob: _about(COLOR_OF, thing=noun) for knob, noun in nouns.items()}
-        answers, found = self.view.wordings(questions.values()), {}
+        answers, found = self.views[0].wordings(questions.values()), {}
         for knob, question in questions.items():
             color, chance = next(iter(answers[question].items()), ("", 0))
             phrase = f"{color} {nouns[knob]}"
@@ -85,16 +89,22 @@ class Words:
         is_risky = self._space_is_sexual or is_sexual(phrase)
         return self.space.admits(phrase) and not (is_risky and self._may_show_a_minor)
 
+    def must_be_seen_in_each(self, knob: str) -> bool:
+        """Whether its phrases have yet to show that the references share them. What `match` asks for, they do share."""
+        return len(self.views) > 1 and not (self._is_given(knob) or self._aspect(knob).has_one_answer)
+
     def topic_of(self, knob: str) -> str:
         return topic(self.space.axis_of(knob), knob) if knob in self.space.knobs else topic(knob)
 
     @cached_property
     def has_backdrop(self) -> bool:
-        return is_plain(self.view.picture) or has_backdrop(self.view.picture)
+        return all(is_plain(view.picture) or has_backdrop(view.picture) for view in self.views)
 
     @cached_property
-    def _facts(self) -> dict[str, float]:
-        return self.view.votes([PERSON, LETTERING, MINOR])
+    def _facts(self) -> dict[str, list[float]]:
+        """Each picture's vote."""
+        each = [view.votes([PERSON, LETTERING, MINOR]) for view in self.views]
+        return {fact: [votes[fact] for votes in each] for fact in each[0]}
 
     @cached_property
     def _space_is_sexual(self) -> bool:
@@ -103,8 +113,45 @@ class Words:
     @cached_property
     def _may_show_a_minor(self) -> bool:
         """Unless the model says no, and also calls the subject nothing of the kind."""
-        names = [next(iter(found), "") for found in self.view.wordings(ASPECTS["subject"].questions).values()]
-        return self._facts[MINOR] > YES or any(map(is_of_a_minor, names))
+        answers = [found for view in self.views for found in view.wordings(ASPECTS["subject"].questions).values()]
+        names = [next(iter(found), "") for found in answers]
+        return max(self._facts[MINOR]) > YES or any(map(is_of_a_minor, names))
+
+    def _said_of(self, view: View, knobs: Collection[str], chosen: Mapping[str, str], *, rewords: bool) -> Phrases:
+        named = dict(chosen)
+        if len(self.views) > 1 and "subject" not in {*chosen, *knobs}:  # Then each has a subject of its own.
+            named["subject"] = next(iter(*view.wordings(ASPECTS["subject"].questions[:1]).values()), "")
+        questions = {knob: self._questions(knob, named, rewords=rewords) for knob in knobs}
+        answers = view.wordings(question for asked in questions.values() for question in asked)
+        found = {}
+        for knob, asked in questions.items():
+            said: dict[str, float] = defaultdict(float)
+            for question in asked:
+                for phrase, chance in answers[question].items():
+                    said[self._spelled(knob, phrase)] += chance
+            found[knob] = self._with_vocabulary(view, knob, said, said_beside(knob, chosen))
+        return found
+
+    def _pooled(self, knob: str, each: list[dict[str, float]]) -> dict[str, float]:
+        if len(each) == 1:
+            return each[0]
+        if len({max(said, key=said.__getitem__) for said in each if any(said.values())}) > 1 and not self._is_given(
+            knob
+        ):
+            self.differing.add(knob)
+        phrases = dict.fromkeys(phrase for said in each for phrase in said)
+        if not self._aspect(knob).has_one_answer:
+            return {phrase: max(said.get(phrase, 0) for said in each) for phrase in phrases}
+        shares = {
+            phrase: weakest(said.get(phrase, 0) / max([*said.values(), LEAST_CHANCE]) for said in each)
+            for phrase in phrases
+        }
+        return {
+            phrase: fmean(said.get(phrase, 0) for said in each) for phrase in phrases if shares[phrase] >= SAID_OF_EACH
+        }
+
+    def _is_given(self, knob: str) -> bool:
+        return knob in _GIVEN_BY_MATCH.get(self.space.match, ())
 
     def _aspect(self, knob: str) -> Aspect:
         return ASPECTS.get(knob) or Aspect([open_question(self.topic_of(knob))], is_noun=True)
@@ -124,8 +171,8 @@ class Words:
             keeps_article = any(option != without_article(option) for option in self.space.knobs[knob].options)
         return phrase if keeps_article or knob == "lettering" else without_article(phrase)
 
-    def _with_vocabulary(self, knob: str, said: Mapping[str, float], others: list[str]) -> dict[str, float]:
-        if knob == "background_pattern" and is_plain(self.view.picture):
+    def _with_vocabulary(self, view: View, knob: str, said: Mapping[str, float], others: list[str]) -> dict[str, float]:
+        if knob == "background_pattern" and is_plain(view.picture):
             return {"plain": 1}
         chances = dict.fromkeys([*self._aspect(knob).vocabulary, *self.space.word_lists.get(knob, ())], 0.0)
         for phrase, chance in said.items():

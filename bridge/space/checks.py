@@ -33,6 +33,9 @@ def check_names(space: SpaceDefinition) -> None:
         if name not in (known := [*space.open_knobs, *(DRAFTED_KNOBS if space.open else ())]):
             remedy = suggest(name, dict.fromkeys(known)) if known else "Give a knob `open: true`."
             raise Problem(("vocabulary", name), f"this is no knob that the judge may add to. {remedy}")
+    for name in space.left_out or ():
+        if name not in (known := [*space.judged_knobs, *space.axes, *(DRAFTED_KNOBS if space.open else ())]):
+            raise Problem(("left_out",), f"`{name}` is no knob with words, and no axis. {suggest(name, known)}")
     for name in space.axes:
         _check_name(("axes", name), name)
     addresses = [address for knob in space.knobs.values() for address in knob.input]

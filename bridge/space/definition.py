@@ -38,8 +38,8 @@ class SpaceDefinition(Section):
     """Fixed words in front of the default template, such as a LoRA's trigger."""
     negative: str | None = None
     """A template too. Default: the workflow's own negative."""
-    reference: Path | None = None
-    """The picture to match. Paths are relative to this file."""
+    reference: Path | list[Path] | None = None
+    """The picture to match. Of a list or a folder, what its pictures share. Paths are relative to this file."""
     workflow: Path | None = None
     """API or editor JSON, or a PNG or WebP that ComfyUI saved."""
     renderer: Literal["comfyui", "sketch"] = "comfyui"
@@ -50,6 +50,8 @@ class SpaceDefinition(Section):
     """Stop searching at this score."""
     match: Match = "all"
     """What the reference is meant for: everything, its look alone, or its content alone."""
+    left_out: Texts | None = None
+    """The knobs and axes that stay out of prompt and score. Default: those in which several references differ."""
     never: Texts = []
     """Words that may not enter a positive prompt, from any source: a list, text with commas, or `__name__`."""
     wildcards: Texts = []
@@ -72,6 +74,10 @@ class SpaceDefinition(Section):
     _file: Path | None = None
     _word_lists: dict[str, list[str]] = {}
     _grown: dict[str, list[str]] = {}
+
+    @property
+    def references(self) -> list[Path]:
+        return [self.reference] if isinstance(self.reference, Path) else self.reference or []
 
     @property
     def word_lists(self) -> dict[str, list[str]]:
@@ -154,7 +160,7 @@ class SpaceDefinition(Section):
 
     def can_say(self, is_such: Callable[[str], bool]) -> bool:
         """Whether any prompt can hold such a text."""
-        knobs = [self.knobs[name] for name in slots(self.template)]
+        knobs = [self.knobs[name] for name in slots(self.template) if name in self.knobs]
         texts = [self.template, self.prefix, *(text for knob in knobs for text in (knob.form, *knob.options))]
         return any(map(is_such, texts))
 

@@ -90,8 +90,8 @@ def _beside(folder: Path, path: str | Path) -> Path:
 
 
 def _resolve_paths(space: SpaceDefinition, folder: Path) -> None:
-    if space.reference:
-        space.reference = _beside(folder, space.reference)
+    if references := [_beside(folder, path) for path in space.references]:
+        space.reference = references if len(references) > 1 else references[0]
     if space.workflow:
         space.workflow = _beside(folder, space.workflow)
     if space.judge.model and space.judges_locally and space.judge.where != "server":

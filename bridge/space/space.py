@@ -1,7 +1,7 @@
 """A space as the rest of the optimizer uses it: loaded, checked, and making candidates."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -44,6 +44,19 @@ class SearchSpace(SpaceDefinition):
         copy = self.model_construct(**{name: getattr(self, name) for name in type(self).model_fields} | keys)
         copy._file, copy._word_lists, copy._grown = self._file, self._word_lists, self._grown
         return copy
+
+    def without(self, names: Collection[str]) -> Self:
+        """A space that neither says nor scores these knobs and axes. Their slots stay empty."""
+        gone = [name for name in self.judged_knobs if name in names or self.axis_of(name) in names]
+        knobs = {name: knob for name, knob in self.knobs.items() if name not in gone}
+        emptied = set(map(self.axis_of, gone)) - set(map(self.axis_of, knobs))
+        axes = {name: axis for name, axis in self.axes.items() if name not in names and name not in emptied}
+        space = self.with_keys(knobs=knobs, axes=axes)
+        guesses = ({name: guess[name] for name in guess if name in space.params} for guess in self.warm_starts)
+        return space.with_keys(
+            template=space.default_template if self.template == self.default_template else self.template,
+            warm_starts=list(filter(None, guesses)),
+        )
 
     def new_options(self, knob: str, options: Sequence[str]) -> list[str]:
         """Check options that are to join a knob, by the rules for those in a file."""
@@ -89,7 +102,8 @@ class SearchSpace(SpaceDefinition):
             return self.with_options({name: [option]}) if is_new else self
         knob = Knob(options=[option], open=True, form=form_of(name, self.dialect or "phrases"))
         has_room = len(self.knobs) < MAX_KNOBS and (name != UNWANTED or self.negative is not None)
-        if not (option and self.open and has_room and self.allows(knob.form)):
+        is_wanted = self.open and name not in (self.left_out or ())
+        if not (option and is_wanted and has_room and self.allows(knob.form)):
             return self
         space = self.with_keys(knobs=self.knobs | {name: knob})
         if name == UNWANTED:

@@ -131,8 +131,11 @@ class Workflow:
 
     def fingerprint(self, *, sets_negative: bool) -> str:
         """Changes with whatever shapes the picture, other than the texts and the seed that a study replaces."""
-        blank = Request("", "" if sets_negative else None, 0)
-        return digest(self._shareable.plain(blank), self.wiring.image)
+        return self.fingerprint_of(Request("", "" if sets_negative else None, 0))
+
+    def fingerprint_of(self, request: Request) -> str:
+        """The same for any two workflows and requests that make the same graph."""
+        return digest(self._shareable.plain(request), self.wiring.image)
 
     def values_of(self, request: Request) -> list[tuple[str, list[Point], Any]]:
         """What the request sets: the key in the wiring, its points, and the value behind any system prefix."""

@@ -11,5 +11,6 @@ RENDER_TIMEOUT_SECONDS = 1800.0
 OUTAGE_SECONDS = 60.0  # How long a server may stay away before it is given up.
 
 MAX_SEED = 2**64 - 1
+MAX_REFERENCES = 32  # Of one goal. The judge asks every question of each.
 MAX_PHRASE_WORDS = 6  # Of a phrase that the judge adds to a prompt.
 GOOD_SCORE = 0.85  # From here on, a difference is not worth pointing out.

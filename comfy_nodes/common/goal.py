@@ -1,5 +1,6 @@
 """What renders are compared with."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,15 +14,16 @@ MAX_KEPT_PIXELS = 1024 * 1024
 
 @dataclass(frozen=True)
 class Goal:
-    original: Image.Image
-    """The reference as the user gave it."""
+    originals: Sequence[Image.Image]
+    """The references. Of several, the goal is what they share."""
     rubric: Rubric
 
     @cached_property
-    def reference(self) -> Image.Image:
-        """At the size at which it is judged, uploaded and stored."""
-        return shrink(self.original, MAX_KEPT_PIXELS)
+    def references(self) -> list[Image.Image]:
+        """At the size at which they are judged, uploaded and stored."""
+        return [shrink(original, MAX_KEPT_PIXELS) for original in self.originals]
 
     @cached_property
     def reference_png(self) -> bytes:
-        return png_bytes(self.reference)
+        """The first, for the judge node's one input. A study's checklist tells the node of them all."""
+        return png_bytes(self.references[0])

@@ -17,8 +17,8 @@ _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _PNG_METADATA = (b"tEXt", b"zTXt", b"iTXt", b"eXIf")
 
 
-def open_picture(source: Path | bytes) -> Image.Image:
-    name = str(source) if isinstance(source, Path) else "The picture"
+def open_picture(source: Path | bytes, name: str = "The picture") -> Image.Image:
+    name = str(source) if isinstance(source, Path) else name
     try:
         with (
             warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),

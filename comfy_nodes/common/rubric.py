@@ -11,6 +11,7 @@ DEFAULT_AXES = "subject, clothing, pose, setting, framing, lighting, colors, sty
 MAX_CHARACTERS = 4_000_000
 MAX_AXES = 64
 LIKENESS = "likeness"  # The axis of the whole picture. It is always there, and listed only to give it a weight.
+WHOLE_LOOK = ("medium", "style")  # The knobs that say how the whole picture looks.
 AXES_PER_LIKENESS = 4  # By default it weighs as much as one axis, or as a quarter of all the others.
 _NAME_END = re.compile(r"(?<!\d):|:(?!\d)")  # Any colon but that of 16:9.
 _QUESTION_MARK = re.compile("[?\N{FULLWIDTH QUESTION MARK}\N{ARABIC QUESTION MARK}]")

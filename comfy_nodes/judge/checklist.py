@@ -18,6 +18,7 @@ from .evidence import (
     kept_of,
     profile_of,
 )
+from .likeness import likeness, likeness_to_all
 from .reading import KnobInReference, OpenQuestion, Reading, knobs_in, open_questions
 from .wording import claim, open_question
 
@@ -173,6 +174,9 @@ class Checklist(BaseModel):
     match: Match
     unit: float
     features: Features
+    """Of several references, their middle."""
+    each: list[Features] = []
+    """Of several, each one's own."""
     listed: list[OptionsMeasure]
     described: list[DescriptionMeasure]
 
@@ -186,9 +190,16 @@ class Checklist(BaseModel):
             match=rubric.match,
             unit=reading.unit,
             features=reading.reference.features,
+            each=[one.features for one in reading.references if one.features and len(reading.references) > 1],
             listed=list(map(OptionsMeasure.of, knobs)),
             described=[DescriptionMeasure.of(question, rubric, reading.reference) for question in questions],
         )
+
+    def likeness_of(self, picture: Features) -> float:
+        """A style's or a subject's vectors hold little else, so there the references' middle is the surest measure."""
+        if self.each and self.match == "all":
+            return likeness_to_all(self.each, picture)
+        return likeness(self.features, picture, self.match)
 
     def next_questions(self, measurement: Measurement) -> Questions:
         """What a picture's measurement lacks next: the embedding's answers, the vision model's, then its own words."""

@@ -19,7 +19,7 @@ from .likeness import palette_of
 from .looks import LOOKS
 from .phrases import clean
 from .reading import Reading, next_round
-from .scoring import score_batch
+from .scoring import reference_report, score_batch
 from .text_vectors import TextVectors
 from .wording import asks_for_a_quote
 
@@ -136,15 +136,22 @@ def is_current(identity: str) -> bool:
 
 def read_reference(judge: Judge, goal: Goal, known: Reading | None = None) -> Reading:
     """The reading that the rubric needs. Only what `known` lacks is asked."""
-    reading = known or Reading.empty(identify(judge))
+    reading = known or Reading.empty(identify(judge), len(goal.references))
     while missing := next_round(goal.rubric, reading):
-        reference, blank = reading.reference, reading.blank
-        if missing.blank:
-            blank = blank.plus(judge.measure(BLANK, missing.blank))
-        if missing.reference:
-            reference = reference.plus(judge.measure(goal.reference, missing.reference))
-        reading = Reading(reference, blank)
+        blank = _asked(judge, BLANK, missing.blank, reading.blank)
+        asked = zip(goal.references, missing.references, reading.references, strict=True)
+        reading = Reading([_asked(judge, *one) for one in asked], blank)
     return reading
+
+
+def _asked(judge: Judge, picture: Image.Image, questions: Questions, known: Measurement) -> Measurement:
+    return known.plus(judge.measure(picture, questions)) if questions else known
+
+
+def features_of(judge: Judge, picture: Image.Image) -> Features:
+    features = judge.measure(picture, Questions(features=True)).features
+    assert features
+    return features
 
 
 def complete(judge: Judge, picture: Image.Image, checklist: Checklist, known: Measurement) -> Measurement:
@@ -160,3 +167,9 @@ def assess(judge: Judge, goal: Goal, batch: Sequence[Image.Image], prompt: str =
     checklist, nothing = Checklist.of(goal.rubric, reading), Measurement(judge=reading.reference.judge)
     measurements = [complete(judge, picture, checklist, nothing) for picture in batch]
     return score_batch(checklist, measurements, prompt, run_tag)
+
+
+def assess_references(judge: Judge, goal: Goal) -> Report:
+    """What the judge sees in them."""
+    reading = read_reference(judge, goal)
+    return reference_report(Checklist.of(goal.rubric, reading), reading)

@@ -1,6 +1,8 @@
 """How alike two whole pictures are, from their vectors. It is the axis that every score has."""
 
 import math
+from collections.abc import Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +11,7 @@ from PIL import Image
 
 from ..common.measurement import Features, unpacked
 from ..common.rubric import Match
+from .pooling import weakest
 
 PALETTE_LEVELS = 5  # Of red, green and blue each.
 
@@ -44,6 +47,12 @@ RAMPS: dict[Match, list[Ramp]] = {
 }
 
 
+# For several references: a feature's cosine for the same prompt, and how far below that they may be from each other
+# without a render being blamed for it. Their palettes may differ wholly, but pictures without a likeness in content
+# have nothing to match.
+LEEWAY = {"content": (0.87, 0.2), "look": (0.87, 0.6), "palette": (0.95, 0.95)}
+
+
 def palette_of(picture: Image.Image) -> NDArray[np.float64]:
     """The root of each colour's share. A pixel is shared among its nearest colours, so a slight shift costs little."""
     pixels = np.asarray(picture.resize((64, 64), Image.Resampling.BOX)).reshape(-1, 3) / 255 * (PALETTE_LEVELS - 1)
@@ -58,4 +67,18 @@ def likeness(reference: Features, picture: Features, match: Match) -> float:
         ours, theirs = getattr(reference, ramp.feature), getattr(picture, ramp.feature)
         if ours != theirs:  # Packing leaves a vector a hair off unit length.
             score *= ramp.score(float(unpacked(ours) @ unpacked(theirs)))
+    return score
+
+
+def likeness_to_all(references: Sequence[Features], picture: Features) -> float:
+    """A picture need be only as like each reference as they are like each other. To copy one gains it nothing."""
+    score = 1.0
+    for ramp in RAMPS["all"]:
+        ours, theirs = (
+            [unpacked(getattr(one, ramp.feature)) for one in references],
+            unpacked(getattr(picture, ramp.feature)),
+        )
+        usual, most = LEEWAY[ramp.feature]
+        leeway = np.clip(usual - weakest(float(first @ second) for first, second in combinations(ours, 2)), 0, most)
+        score *= ramp.score(weakest(float(one @ theirs) for one in ours) + float(leeway))
     return score

@@ -4,7 +4,7 @@ The questions come in rounds, since each depends on the last: the embedding rank
 asked about the best of them, and then for its own words where none of them fits.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -14,6 +14,7 @@ import numpy as np
 from ..common.measurement import Measurement, Questions
 from ..common.rubric import LIKENESS, KnobQuestion, Rubric
 from .evidence import ABSENT, BIAS_SHARE, EMBEDDING_SCALE, Evidence, Vector, fit_of, trust_in, unit_of
+from .pooling import phrases_for, pooled
 from .wording import caption, claim, open_question, topic
 
 CANDIDATES = 32  # The vision model reads at most this many of a knob's options, so 10,000 cost little more than 50.
@@ -30,17 +31,23 @@ ANCHORS = [
 
 @dataclass(frozen=True)
 class Reading:
-    """The judge's answers about the reference, and about a grey picture, which show its bias."""
+    """The judge's answers about each reference, and about a grey picture, which show its bias."""
 
-    reference: Measurement
+    references: Sequence[Measurement]
     blank: Measurement
 
     @classmethod
-    def empty(cls, judge: str) -> "Reading":
-        return cls(Measurement(judge=judge), Measurement(judge=judge))
+    def empty(cls, judge: str, references: int) -> "Reading":
+        return cls([Measurement(judge=judge)] * references, Measurement(judge=judge))
 
     def plus(self, more: "Reading") -> "Reading":
-        return Reading(self.reference.plus(more.reference), self.blank.plus(more.blank))
+        references = [ours.plus(theirs) for ours, theirs in zip(self.references, more.references, strict=True)]
+        return Reading(references, self.blank.plus(more.blank))
+
+    @cached_property
+    def reference(self) -> Measurement:
+        """The references as one."""
+        return pooled(self.references)
 
     @property
     def unit(self) -> float:
@@ -48,7 +55,7 @@ class Reading:
 
 
 class Round(NamedTuple):
-    reference: Questions
+    references: list[Questions]
     blank: Questions
 
 
@@ -71,7 +78,7 @@ class KnobInReference:
     def candidates(self) -> list[str]:
         """After the first round."""
         options = list(self.captions)
-        return [options[index] for index in _best(self._matches(options), CANDIDATES)]
+        return [options[index] for index in _best(self._matches(self.reading.reference, options), CANDIDATES)]
 
     @cached_property
     def claims(self) -> list[str]:
@@ -80,27 +87,39 @@ class KnobInReference:
     @cached_property
     def trust(self) -> float:
         """After the second round, as are the rest."""
-        return max(trust_in(self._votes), TRUST_IN_WORDINGS if self.is_open else 0)
+        return self._trust_in(self._votes(self.reading.reference))
 
     @cached_property
     def shortlist(self) -> Evidence:
         """The likeliest options with their evidence. The empty option is never asked about, and always there."""
-        evidence = self.trust * self._votes + EMBEDDING_SCALE * self._matches(self.candidates)
-        likeliest = {self.candidates[index]: float(evidence[index]) for index in _best(evidence, SHORTLIST)}
-        return likeliest | {"": ABSENT} if self.may_be_absent else likeliest
+        evidence = self.evidence_in(self.reading.reference)
+        best = _best(np.array([evidence[option] for option in self.candidates]), SHORTLIST)
+        return {
+            option: evidence[option]
+            for option in (*(self.candidates[index] for index in best), "")
+            if option in evidence
+        }
 
     @cached_property
     def fit(self) -> float:
         return 1 if self.may_be_absent else fit_of(self.shortlist)
 
-    @cached_property
-    def _votes(self) -> Vector:
-        seen, blank = self.reading.reference.log_odds, self.reading.blank.log_odds
+    def evidence_in(self, reference: Measurement) -> Evidence:
+        votes = self._votes(reference)
+        values = self._trust_in(votes) * votes + EMBEDDING_SCALE * self._matches(reference, self.candidates)
+        evidence = dict(zip(self.candidates, values.tolist(), strict=True))
+        return evidence | {"": ABSENT} if self.may_be_absent else evidence
+
+    def _trust_in(self, votes: Vector) -> float:
+        return max(trust_in(votes), TRUST_IN_WORDINGS if self.is_open else 0)
+
+    def _votes(self, reference: Measurement) -> Vector:
+        seen, blank = reference.log_odds, self.reading.blank.log_odds
         votes: Vector = np.array([seen[claim] - BIAS_SHARE * blank[claim] for claim in self.claims])
         return votes / self.reading.unit
 
-    def _matches(self, options: list[str]) -> Vector:
-        seen, blank = self.reading.reference.matches, self.reading.blank.matches
+    def _matches(self, reference: Measurement, options: list[str]) -> Vector:
+        seen, blank = reference.matches, self.reading.blank.matches
         return np.array([seen[text] - BIAS_SHARE * blank[text] for text in map(self.captions.__getitem__, options)])
 
 
@@ -115,9 +134,9 @@ def knobs_in(rubric: Rubric, reading: Reading) -> list[KnobInReference]:
 
 def next_round(rubric: Rubric, reading: Reading) -> Round | None:
     """What the reading lacks next, or None once it is whole."""
-    for wanted in _rounds(rubric, knobs_in(rubric, reading)):
-        missing = Round(reading.reference.lacks(wanted.reference), reading.blank.lacks(wanted.blank))
-        if any(missing):
+    for of_each, of_blank in _rounds(rubric, reading):
+        missing = Round([reference.lacks(of_each) for reference in reading.references], reading.blank.lacks(of_blank))
+        if missing.blank or any(missing.references):
             return missing
     return None
 
@@ -135,18 +154,23 @@ def open_questions(rubric: Rubric, doubted: list[KnobInReference]) -> list[OpenQ
     return questions
 
 
-def _rounds(rubric: Rubric, knobs: list[KnobInReference]) -> Iterator[Round]:
+def _rounds(rubric: Rubric, reading: Reading) -> Iterator[tuple[Questions, Questions]]:
+    """What is asked of each reference, and of the grey picture."""
+    knobs = knobs_in(rubric, reading)
     captions = [text for knob in knobs for text in knob.captions.values()]
-    yield Round(Questions(matches=captions, features=True), Questions(matches=captions))
+    yield Questions(matches=captions, features=True), Questions(matches=captions)
 
     claims = [claim for knob in knobs for claim in knob.claims]
     sure_to_be_asked = [question.text for question in open_questions(rubric, [])]
-    yield Round(Questions(claims=claims, open=sure_to_be_asked), Questions(claims=[*ANCHORS, *claims]))
+    yield Questions(claims=claims, open=sure_to_be_asked), Questions(claims=[*ANCHORS, *claims])
 
     doubted = [knob for knob in knobs if knob.fit < 1]
     shortlisted = [knob.captions[option] for knob in knobs for option in knob.shortlist if option]
     questions = [question.text for question in open_questions(rubric, doubted)]
-    yield Round(Questions(open=questions), Questions(meanings=shortlisted))
+    yield Questions(open=questions), Questions(meanings=shortlisted)
+
+    said = [(question, phrase) for question in questions for phrase in phrases_for(question, reading.references)]
+    yield Questions(descriptions=said), Questions()
 
 
 def _best(values: Vector, count: int) -> list[int]:

@@ -8,7 +8,7 @@ from ..common.defaults import GOOD_SCORE
 from ..common.findings import Action, Finding, Suggestion, Verdict
 from ..common.measurement import Measurement, unpacked
 from ..common.report import AxisReport, KnobReading, Report
-from ..common.rubric import LIKENESS
+from ..common.rubric import LIKENESS, WHOLE_LOOK
 from ..common.safety import is_sexual
 from .checklist import Checklist, DescriptionMeasure, OptionsMeasure
 from .evidence import chances_of
@@ -21,15 +21,13 @@ FORMULA = 4
 
 DIGITS = 4
 DESCRIPTION_CLARITY = 0.5  # Free words are a looser measure than a list of options.
-# The judge's own word for these may fit two pictures that look quite different, and would then never be changed.
-WHOLE_LOOK = ("medium", "style")
 LEAST_ALIKE = 0.25  # Options that are less alike than this tell nothing of each other.
 
 
 def score(checklist: Checklist, measurement: Measurement, prompt: str = "", run_tag: str = "") -> Report:
     """The prompt is only for the report, and changes no score."""
     assert measurement.features
-    whole = round(likeness(checklist.features, measurement.features, checklist.match), DIGITS)
+    whole = round(checklist.likeness_of(measurement.features), DIGITS)
     look = likeness(checklist.features, measurement.features, "style")
     in_words = [
         (described, _compare_description(described, measurement, checklist.unit, whole))
@@ -95,6 +93,7 @@ def _compare_options(
     axis, knob, best = listed.axis, listed.knob, listed.best
     agreement = listed.agreement_in(measurement, unit)
     is_all_there = agreement >= GOOD_SCORE
+    # The judge's own word for these may fit two pictures that look quite different, and would then never be changed.
     if listed.is_open and knob in WHOLE_LOOK:
         agreement = min(agreement, look)
     if in_words:

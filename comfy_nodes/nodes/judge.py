@@ -107,7 +107,7 @@ class QwenVLImageJudge:
         reference, pictures = _pictures(reference_image[:1])[0], _pictures(generated_image)
         with _opened_judge(model, clip) as judge:
             if isinstance(checks, Rubric):
-                checks = Checklist.of(checks, read_reference(judge, Goal(reference, checks)))
+                checks = Checklist.of(checks, read_reference(judge, Goal([reference], checks)))
             nothing = Measurement(judge=judge.identity)
             measurements = [complete(judge, picture, checks, nothing) for picture in pictures]
         report = score_batch(checks, measurements, prompt, run_tag)

@@ -31,10 +31,18 @@ class Refresh(_Typed):
     kind: Literal["refresh"]
 
 
+class Upload(_Typed):
+    """One reference. The reply gives its key."""
+
+    kind: Literal["upload"]
+    name: Annotated[str, Field(max_length=255)]
+    content: Base64Bytes
+
+
 class Start(_Typed):
     kind: Literal["start"]
-    reference: Base64Bytes
-    name: Annotated[str, Field(max_length=255)]
+    references: Annotated[list[Key], Field(min_length=1, max_length=1000)]
+    each: bool = False
     canvas: Canvas
     space: Key | None = None
     match: Match = "all"
@@ -118,7 +126,22 @@ class Picture(AboutAStudy):
     size: Literal["small", "large"]
 
 
-Request = Refresh | Start | Answer | Stop | Show | Continue | AddOption | Allow | Lock | Pick | Prefer | Apply | Picture
+Request = (
+    Refresh
+    | Upload
+    | Start
+    | Answer
+    | Stop
+    | Show
+    | Continue
+    | AddOption
+    | Allow
+    | Lock
+    | Pick
+    | Prefer
+    | Apply
+    | Picture
+)
 REQUEST: TypeAdapter[Request] = TypeAdapter(Annotated[Request, Field(discriminator="kind")])
 
 

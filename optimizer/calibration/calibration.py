@@ -4,47 +4,62 @@ import contextlib
 import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import optuna
 
+from bridge.references import References
 from bridge.renderers import Draw
 from bridge.space import SearchSpace
 from comfy_nodes.common.defaults import DEFAULT_MODEL
 from comfy_nodes.common.errors import CalibratorError, InputError, StudyDeleted
+from comfy_nodes.common.goal import Goal
 from comfy_nodes.common.report import Report
-from comfy_nodes.judge.judge import assess
+from comfy_nodes.judge.judge import assess_references
 
 from ..results import Summary, export
 from ..results.previews import thumbnail
 from ..search import Search, TrialRecord
 from ..study.oddities import oddities
 from ..study.record import Record
-from ..study.revising import Judging, open_study
+from ..study.revising import open_study
 from ..study.runner import Runner
 from ..study.sampler import CalibratorSampler
+from ..study.sharing import SharedRenders, Sharing
 from ..study.slots import RenderSlot
 from ..study.store import DatabaseStore, Store
 from ..study.study import StoredStudy, Study
 from .drafting import Drafter
-from .equipment import Equipment, Evaluate, for_comfyui, for_evaluate, for_function, for_sketch, judge_place
+from .equipment import Equipment, Evaluate, Outfitter, for_evaluate, judge_place
 from .events import Event, Finished, Rescored, Started, TrialFinished
 from .folders import StudyFolder, results_folder, store_at
 from .growing import Gardener
+from .narrowing import narrowed, without_odd_ones
+from .recalling import recall_earlier_renders
 from .settings import Settings
+from .sharing import shared_folder
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Checkup:
-    reference_size: tuple[int, int]
+    references: References
     servers: dict[str, str]
     """ComfyUI's version, by address."""
     judge_model: str
     reading: Report
     """The reference against itself."""
+
+
+@dataclass(frozen=True)
+class Series:
+    """What the runs of one command have in common, so that they use one judge and pay for no render twice."""
+
+    stop: threading.Event = field(default_factory=threading.Event)
+    renders: SharedRenders = field(default_factory=SharedRenders)
+    """Used where the folder's cannot be."""
 
 
 class Calibration:
@@ -56,6 +71,7 @@ class Calibration:
         render: Draws the pictures, in place of the space's renderer.
         evaluate: Draws and judges them, in place of both renderer and judge.
         reading: With `evaluate`, a report on the reference itself.
+        series: What this run has in common with others of the same command.
     """
 
     def __init__(
@@ -66,11 +82,13 @@ class Calibration:
         render: Draw | None = None,
         evaluate: Evaluate | None = None,
         reading: Report | None = None,
+        series: Series | None = None,
     ) -> None:
         self.space, self.settings = settings.applied_to(space), settings
         self.limits = settings.limits(space)
         self._render, self._evaluate, self._reading = render, evaluate, reading
-        self._stop = threading.Event()
+        self._stop, self._series = threading.Event(), series
+        self._outfitter = Outfitter(settings, self._stop, series.stop if series else self._stop)
         self._gardener = Gardener(self.limits.budget)
         self._study: Study | None = None
         self._told: set[str] = set()
@@ -81,7 +99,7 @@ class Calibration:
             return
         if self._evaluate:
             raise InputError("The space has no knobs, and with `evaluate` there is no judge to draft them. Add some.")
-        drafter = Drafter.of(self.space, self.settings, self._stop, uses_comfyui=self._uses_comfyui)
+        drafter = Drafter.of(self.space, self._outfitter, uses_comfyui=self._uses_comfyui)
         drafted = drafter.saved() if saves else drafter.in_memory()
         if url := self.space.judge.url:  # A draft holds it without its credentials.
             drafted = drafted.with_keys(judge=drafted.judge.model_copy(update={"url": url}))
@@ -92,23 +110,27 @@ class Calibration:
         """Try out everything that a run needs, but render and store nothing."""
         equipment = self._equip()
         assert equipment.judging, "an `evaluate` function has no judge to check"
-        judge, goal = equipment.judging.judge, equipment.judging.goal
+        judging = equipment.judging
         servers = {client.name: client.version() for client in equipment.clients}
-        reading = assess(judge, goal, [goal.reference])
+        reading = assess_references(judging.judge, Goal(judging.pictures, self.space.rubric))
         _tell_notes(reading, self.space)
-        return Checkup(goal.original.size, servers, equipment.judge_model, reading)
+        return Checkup(judging.references, servers, equipment.judge_model, reading)
 
     def run(self, on_event: Callable[[Event], None] = lambda event: None) -> Finished:
         """Run or resume the study. A stop that comes before the study is open is raised, as `Stopped`."""
         self.draft(saves=self.settings.uses_folder)
         store = self._store()
         equipment = self._equip(self._earlier_judge(store))
+        shared = self._shared_renders() if equipment.generator else None
         with store.opened():
             self.space = self.space.with_keys(name=store.family_of(self.space.name))
             study = open_study(
                 store, self.space, equipment.identity, equipment.judging, equipment.workflow, self._reading
             )
             self._study = study
+            sharing = Sharing(shared, equipment.generator, study) if shared and equipment.generator else None
+            if sharing and equipment.judging:
+                recall_earlier_renders(sharing, self.space, equipment.judging, equipment.identity)
             folder = self._results_folder(store, study)
             if equipment.judging and (reading := study.record.reference_report()):
                 _tell_notes(reading, self.space)
@@ -123,14 +145,18 @@ class Calibration:
             def before_claim(slot: RenderSlot) -> None:
                 judging = equipment.judging
                 if judging and slot.judge:  # This slot's server is known to answer.
-                    judging = Judging(slot.judge, judging.goal)
+                    judging = replace(judging, judge=slot.judge)
                 if judging and self._gardener.is_due(study, self.space):
                     runner.announce()  # The last trial, before what follows from it.
                 if not self._stop.is_set() and (growth := self._gardener.grow(study, self.space, judging)):
                     on_event(Rescored(Summary(study).trials, growth))
 
-            runner = Runner(study, equipment.slots, self.limits, self._search, on_trial, before_claim, self._stop)
+            runner = Runner(
+                study, equipment.slots, self.limits, self._search, on_trial, before_claim, self._stop, sharing
+            )
             runner.queue.check_files(equipment.identity.server, equipment.identity.files)
+            if sharing:
+                sharing.offer_all()
             with self._concluded_on_error(runner, folder, on_event):
                 runner.run()
             return self._conclude(runner, folder, on_event)
@@ -190,13 +216,24 @@ class Calibration:
         if self._evaluate:
             return for_evaluate(self._evaluate)
         if self._render:
-            equipment = for_function(self.space, self.settings, self._stop, earlier_judge, self._render)
+            equipment = self._outfitter.for_function(self.space, earlier_judge, self._render)
         elif self.space.renderer == "sketch":
-            equipment = for_sketch(self.space, self.settings, self._stop, earlier_judge)
+            equipment = self._outfitter.for_sketch(self.space, earlier_judge)
         else:
-            equipment = for_comfyui(self.space, self.settings, self._stop, earlier_judge)
+            equipment = self._outfitter.for_comfyui(self.space, earlier_judge)
         log.info("The judge (%s) is reading the reference. %s", equipment.judge_model, equipment.judge_remark)
-        return equipment
+        assert equipment.judging
+        judging = without_odd_ones(equipment.judging, self.space)
+        self.space = narrowed(self.space, judging)
+        return replace(equipment, judging=judging)
+
+    def _shared_renders(self) -> SharedRenders | None:
+        if self.settings.fresh:
+            return None
+        # Nothing but its name tells an earlier call's render function from this one.
+        if self.settings.uses_folder and (self.settings.generator or not self._render):
+            return shared_folder()
+        return self._series.renders if self._series else None
 
     def _store(self) -> Store:
         settings = self.settings
@@ -219,6 +256,7 @@ class Calibration:
             first_guess=record.revision.first_guess,
             choices=record.choices,
             allowed=record.allowed,
+            expected=record.revision.expected,
         )
 
     def _tell_of_oddities(self, study: Study) -> None:

@@ -5,7 +5,7 @@ import itertools
 import json
 import logging
 import re
-import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -14,19 +14,15 @@ from bridge.drafting.document import SCHEMA_LINE, as_yaml, drafted_keys, outline
 from bridge.drafting.embedded import embedded_prompt
 from bridge.drafting.habits import Habits, habits_of
 from bridge.drafting.viewing import View
-from bridge.inputs import open_reference, open_workflow
 from bridge.judge_server.connection import judge_address
-from bridge.judges import open_judge
-from bridge.server.waiting import Waiting
 from bridge.space import SearchSpace
-from bridge.workflow import Overrides
 from comfy_nodes.common.files import read_text, safe_name, write_whole
-from comfy_nodes.common.goal import Goal
 from comfy_nodes.common.pictures import fingerprint
 
-from .equipment import named_reference, open_clients
+from ..study.revising import Judging
+from .equipment import Outfitter
 from .folders import STUDIES
-from .settings import Settings
+from .narrowing import without_odd_ones
 
 SPACE_FILE = "space.yaml"
 _MARK = "# Drafted by the judge. Delete this file to have it drafted again. From: "
@@ -38,37 +34,25 @@ log = logging.getLogger(__name__)
 class Drafter:
     outline: SearchSpace
     """The space without its knobs."""
-    reference: View
+    judging: Judging
+    files: Sequence[Path]
+    """Those of the references, as far as they have any."""
     judge_model: str
     judge_remark: str
 
     @classmethod
-    def of(
-        cls,
-        space: SearchSpace,
-        settings: Settings,
-        stop: threading.Event,
-        *,
-        uses_comfyui: bool,
-        judges_here: bool = False,
-    ) -> Self:
+    def of(cls, space: SearchSpace, outfitter: Outfitter, *, uses_comfyui: bool, judges_here: bool = False) -> Self:
         """It reads the files, but asks the judge nothing yet."""
-        picture, workflow, client, habits = named_reference(space, settings), None, None, Habits()
-        if uses_comfyui:
-            client = open_clients(settings.servers, Waiting(settings.render_timeout, stop=stop))[0]
-            overrides = Overrides(**space.wiring.model_dump())
-            workflow = open_workflow(settings.export or space.workflow, client, overrides, settings.checkpoint)
-            habits = habits_of(workflow)
-        goal = Goal(picture or open_reference(None, workflow, client), space.rubric)
-        judge = open_judge(space.judge, workflow.graph if workflow else {}, None if judges_here else client, stop)
-        if url := space.judge.url:  # The draft is written to a file, where no credentials belong.
-            shown = judge_address(url).name if space.judge.where == "server" else None
-            space = space.with_keys(judge=space.judge.model_copy(update={"url": shown}))
-        if isinstance(settings.reference, Path):
-            space = space.with_keys(reference=settings.reference)
-        elif settings.reference:
-            space = space.with_keys(reference=None)
-        return cls(outline_for(space, habits, settings.prompt), View(judge, goal.reference), judge.model, judge.remark)
+        settings, references = outfitter.settings, outfitter.named_references(space)
+        workflow = outfitter.workflow(space) if uses_comfyui else None
+        references = references or outfitter.references_in(workflow)
+        judge = outfitter.judge(space, workflow, is_here=judges_here)
+        given = settings.references or space.references
+        files = [source for source in given if isinstance(source, Path)]
+        files = files if len(files) == len(given) else []
+        space = space.with_keys(reference=files if len(files) > 1 else next(iter(files), None))
+        outline = outline_for(space, habits_of(workflow) if workflow else Habits(), settings.prompt)
+        return cls(outline, Judging(judge, references), files, judge.model, judge.remark)
 
     def in_memory(self) -> SearchSpace:
         return SearchSpace.from_dict(self._keys(self.outline.name) | {"wildcards": self.outline.wildcards})
@@ -78,8 +62,9 @@ class Drafter:
         names = (self.outline.name + (f"_{number}" if number > 1 else "") for number in itertools.count(1))
         for name in names:
             file = STUDIES / safe_name(name) / SPACE_FILE
-            if not file.exists():
-                write_whole(file, self.text(file, name))
+            # Drafting takes seconds, in which another run may take the name.
+            if not file.exists() and (text := self.text(file, name)) and not file.exists():
+                write_whole(file, text)
                 log.info("The draft is in %s. You can edit it, and run the same command again.", file)
                 break
             if set(re.findall(rf"{_MARK}(\w+)", read_text(file, max_megabytes=2))) <= {self._origin}:
@@ -95,12 +80,20 @@ class Drafter:
         log.info("The judge (%s) is drafting a space from the reference. %s", self.judge_model, self.judge_remark)
         if outline.prefix:
             log.info("Every prompt starts with: %s", outline.prefix)
-        embedded = embedded_prompt(outline.reference) if outline.reference else ""
-        return drafted_keys(outline.with_keys(name=name), self.reference, embedded)
+        if url := outline.judge.url:  # The draft is written to a file, where no credentials belong.
+            shown = judge_address(url).name if outline.judge.where == "server" else None
+            outline = outline.with_keys(judge=outline.judge.model_copy(update={"url": shown}))
+        has_one_file = len(self.judging.pictures) == 1 and self.files and self.files[0].is_file()
+        judging = without_odd_ones(self.judging, outline)
+        references = [View(judging.judge, picture) for picture in judging.pictures]
+        return drafted_keys(
+            outline.with_keys(name=name), references, embedded_prompt(self.files[0]) if has_one_file else ""
+        )
 
     @property
     def _origin(self) -> str:
         """A digest of what a draft follows from. The judge is left out: another one goes on with the same words."""
         apart = {"name", "reference", "workflow", "wildcards", "judge", "seed", "target", "prompts"}
         keys = self.outline.model_dump(mode="json", exclude=apart, exclude_defaults=True)
-        return hashlib.sha256(json.dumps([fingerprint(self.reference.picture), keys]).encode()).hexdigest()[:12]
+        pictures = map(fingerprint, self.judging.references.pictures)
+        return hashlib.sha256(json.dumps([*pictures, keys]).encode()).hexdigest()[:12]

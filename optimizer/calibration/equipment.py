@@ -4,13 +4,14 @@ import logging
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
-
-from PIL import Image
 
 from bridge import sketch
 from bridge.inputs import open_reference, open_workflow
-from bridge.judges import GraphJudge, open_judge
+from bridge.judge_server.judge import ServerJudge
+from bridge.judges import GraphJudge, LocalJudge, open_judge
+from bridge.references import References
 from bridge.renderers import ComfyRenderer, Draw, FunctionRenderer, Pending, Render, Renderer
 from bridge.request import Request
 from bridge.server.client import Client
@@ -23,12 +24,12 @@ from bridge.workflow.wiring import LORA_TAG
 from comfy_nodes.common.defaults import DEFAULT_SERVER
 from comfy_nodes.common.errors import InputError, ServerDown, SpaceError
 from comfy_nodes.common.goal import Goal
-from comfy_nodes.common.pictures import as_viewed, fingerprint
 from comfy_nodes.common.report import Report
 from comfy_nodes.judge.judge import Judge
 
 from ..study.identity import StudyIdentity
 from ..study.revising import Judging
+from ..study.sharing import Generator
 from ..study.slots import RenderSlot
 from ..study.trial_queue import Claim
 from .settings import Settings
@@ -47,6 +48,7 @@ class Equipment:
     judging: Judging | None = None
     judge_model: str = ""
     judge_remark: str = ""
+    generator: Generator | None = None
     workflow: Workflow | None = None
     clients: Sequence[Client] = ()
 
@@ -58,66 +60,104 @@ def for_evaluate(evaluate: Evaluate) -> Equipment:
     return Equipment([RenderSlot("evaluate", start)])
 
 
-def for_function(
-    space: SearchSpace,
-    settings: Settings,
-    stop: threading.Event,
-    earlier_judge: str | None,
-    draw: Draw,
-    name: str = "render",
-) -> Equipment:
-    for knob_name, knob in space.knobs.items():
-        if knob.input:
-            raise SpaceError(f"knobs.{knob_name}.input: a render function has no nodes to set. Remove this knob.")
-    goal = Goal(named_reference(space, settings) or open_reference(None), space.rubric)
-    judge = open_judge(space.judge, {}, stop=stop, earlier=earlier_judge)
-    identity = StudyIdentity(
-        {"reference": settings.reference_fingerprint or fingerprint(goal.original), "workflow": name}
-    )
-    judging = Judging(judge, goal, {judge_place(space, has_comfyui=False): judge.model})
-    return Equipment([_slot(FunctionRenderer(name, draw), judge, [])], identity, judging, judge.model, judge.remark)
+@dataclass
+class Outfitter:
+    """Opens what a run needs. The draft and the study share its connections and its references."""
 
+    settings: Settings
+    stop: threading.Event
+    stop_of_the_judge: threading.Event
+    """A judge on a judge server outlasts the run, if others follow that use it too."""
 
-def for_sketch(space: SearchSpace, settings: Settings, stop: threading.Event, earlier_judge: str | None) -> Equipment:
-    if settings.servers or settings.checkpoint or space.workflow:
-        raise InputError(f"{space.name} has `renderer: sketch`, which uses no server or workflow. Drop one.")
-    equipment = for_function(
-        space, settings, stop, earlier_judge, lambda prompt, negative, seed: sketch.draw(prompt, seed), "sketch"
-    )
-    log.info("The sketch renderer is a stand-in that draws clip art. The search and the judge are real.")
-    return equipment
+    @cached_property
+    def clients(self) -> list[Client]:
+        return open_clients(self.settings.servers, Waiting(self.settings.render_timeout, stop=self.stop))
 
+    def named_references(self, space: SearchSpace) -> References | None:
+        return self._given_references or (References.open(space.references) if space.references else None)
 
-def for_comfyui(space: SearchSpace, settings: Settings, stop: threading.Event, earlier_judge: str | None) -> Equipment:
-    reference = named_reference(space, settings)  # A bad file should not have to wait for a server.
-    clients = open_clients(settings.servers, Waiting(settings.render_timeout, stop=stop))
-    workflow = _open_workflow(space, clients[0], settings)
-    goal = Goal(reference or open_reference(None, workflow, clients[0]), space.rubric)
-    requests = _sample_requests(space)
-    check_inputs(workflow, requests[0])
-    if workflow.document and not workflow.own_document_with(requests[0]):
-        log.warning("The layout of %s cannot hold the study's values, so the results get a new one.", workflow.name)
+    def references_in(self, workflow: Workflow | None) -> References:
+        """Where the user names none."""
+        picture = open_reference(None, workflow, self.clients[0] if workflow else None)
+        name = workflow.reference_name if workflow else None
+        return References.of_one(name or "the reference", picture)
 
-    judge, slots = open_judge(space.judge, workflow.graph, clients[0], stop, earlier_judge), []
-    for client in clients:
-        own_judge = replace(judge, client=client) if isinstance(judge, GraphJudge) else judge
-        slots.append(_slot(ComfyRenderer(client, workflow, goal, own_judge), own_judge, requests))
-    files = slots[0].check()
-    for slot in slots[1:]:
-        try:
-            slot.check()
-        except ServerDown as error:
-            log.warning("%s It joins in when it answers.", error)
-    if space.judges_locally:
-        slots += [replace(slot, is_spare=True) for slot in slots]
+    def workflow(self, space: SearchSpace, *, to_render: bool = False) -> Workflow:
+        source, overrides = self.settings.export or space.workflow, Overrides(**space.wiring.model_dump())
+        return open_workflow(source, self.clients[0], overrides, self.settings.checkpoint, to_render=to_render)
 
-    fingerprints = {
-        "reference": settings.reference_fingerprint or fingerprint(goal.original),
-        "workflow": workflow.fingerprint(sets_negative=space.negative is not None),
-    }
-    identity = StudyIdentity(fingerprints, slots[0].name, files)
-    judging = Judging(judge, goal, {judge_place(space, has_comfyui=True): judge.model})
-    return Equipment(slots, identity, judging, judge.model, judge.remark, workflow, clients)
+    def judge(
+        self, space: SearchSpace, workflow: Workflow | None, earlier: str | None = None, *, is_here: bool = False
+    ) -> LocalJudge | GraphJudge | ServerJudge:
+        client = self.clients[0] if workflow and not is_here else None
+        return open_judge(space.judge, workflow.graph if workflow else {}, client, self.stop_of_the_judge, earlier)
+
+    def for_function(
+        self, space: SearchSpace, earlier_judge: str | None, draw: Draw, name: str = "render"
+    ) -> Equipment:
+        for knob_name, knob in space.knobs.items():
+            if knob.input:
+                raise SpaceError(f"knobs.{knob_name}.input: a render function has no nodes to set. Remove this knob.")
+        references = self.named_references(space) or self.references_in(None)
+        judge, known_as = self.judge(space, None, earlier_judge), self.settings.generator
+        return Equipment(
+            [_slot(FunctionRenderer(name, draw), judge, [])],
+            StudyIdentity({"reference": references.fingerprint, "workflow": known_as or name}),
+            Judging(judge, references, {judge_place(space, has_comfyui=False): judge.model}),
+            judge.model,
+            judge.remark,
+            Generator.named(known_as or name),
+        )
+
+    def for_sketch(self, space: SearchSpace, earlier_judge: str | None) -> Equipment:
+        if self.settings.servers or self.settings.checkpoint or space.workflow:
+            raise InputError(f"{space.name} has `renderer: sketch`, which uses no server or workflow. Drop one.")
+        equipment = self.for_function(space, earlier_judge, lambda prompt, _, seed: sketch.draw(prompt, seed), "sketch")
+        log.info("The sketch renderer is a stand-in that draws clip art. The search and the judge are real.")
+        return equipment
+
+    def for_comfyui(self, space: SearchSpace, earlier_judge: str | None) -> Equipment:
+        references = self.named_references(space)  # A bad file should not have to wait for a server.
+        workflow = self.workflow(space, to_render=True)
+        _check_workflow(space, workflow)
+        references = references or self.references_in(workflow)
+        requests = _sample_requests(space)
+        check_inputs(workflow, requests[0])
+        if workflow.document and not workflow.own_document_with(requests[0]):
+            log.warning("The layout of %s cannot hold the study's values, so the results get a new one.", workflow.name)
+
+        judge, goal, slots = self.judge(space, workflow, earlier_judge), Goal(references.pictures, space.rubric), []
+        for client in self.clients:
+            own_judge = replace(judge, client=client) if isinstance(judge, GraphJudge) else judge
+            slots.append(_slot(ComfyRenderer(client, workflow, goal, own_judge), own_judge, requests))
+        files = slots[0].check()
+        for slot in slots[1:]:
+            try:
+                slot.check()
+            except ServerDown as error:
+                log.warning("%s It joins in when it answers.", error)
+        if space.judges_locally:
+            slots += [replace(slot, is_spare=True) for slot in slots]
+
+        fingerprints = {
+            "reference": references.fingerprint,
+            "workflow": workflow.fingerprint(sets_negative=space.negative is not None),
+        }
+        return Equipment(
+            slots,
+            StudyIdentity(fingerprints, slots[0].name, files),
+            Judging(judge, references, {judge_place(space, has_comfyui=True): judge.model}),
+            judge.model,
+            judge.remark,
+            Generator.of_workflow(workflow),
+            workflow,
+            self.clients,
+        )
+
+    @cached_property
+    def _given_references(self) -> References | None:
+        settings = self.settings
+        return References.open(settings.references) if settings.references else settings.stored_references
 
 
 def judge_place(space: SearchSpace, *, has_comfyui: bool) -> str:
@@ -142,13 +182,6 @@ def is_down(client: Client) -> bool:
     return False
 
 
-def named_reference(space: SearchSpace, settings: Settings) -> Image.Image | None:
-    reference = settings.reference or space.reference
-    if isinstance(reference, Image.Image):
-        return as_viewed(reference, "The reference")
-    return open_reference(reference) if reference else None
-
-
 def _slot(renderer: Renderer, judge: Judge, requests: Sequence[Request]) -> RenderSlot:
     def start(claim: Claim) -> Pending:
         return renderer.start(claim.request, claim.prompt_id, claim.checklist, resumed=claim.is_resumed)
@@ -156,16 +189,13 @@ def _slot(renderer: Renderer, judge: Judge, requests: Sequence[Request]) -> Rend
     return RenderSlot(renderer.name, start, judge, check=lambda: renderer.check(requests))
 
 
-def _open_workflow(space: SearchSpace, client: Client, settings: Settings) -> Workflow:
-    source, overrides = settings.export or space.workflow, Overrides(**space.wiring.model_dump())
-    workflow = open_workflow(source, client, overrides, settings.checkpoint, to_render=True)
+def _check_workflow(space: SearchSpace, workflow: Workflow) -> None:
     _check_lora_knobs(space, workflow)
     log.info("%s: %s.", workflow.name, wiring_line(workflow))
     for warning in warnings_for(workflow, _all_words(space), has_negative=bool(space.negative)):
         log.warning("%s", warning)
     if secret := workflow.credential_inputs:
         log.info("What looks like a key or password in %s is used to render, but never stored.", ", ".join(secret))
-    return workflow
 
 
 def _check_lora_knobs(space: SearchSpace, workflow: Workflow) -> None:

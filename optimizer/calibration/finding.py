@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from bridge.references import References
 from bridge.space import SearchSpace
 from comfy_nodes.common.errors import InputError
 from comfy_nodes.common.files import safe_name
-from comfy_nodes.common.pictures import fingerprint, open_picture
 
 from ..results import Summary, export
 from ..study.identity import grown, is_of_a_namesake, space_file
@@ -67,7 +67,8 @@ def _choose(every: list[StoredStudy], name: str | None, space: SearchSpace | Non
         return family[-1]
     own = [study for study in family if not is_of_a_namesake(study, space)]
     # Studies from before format 2, and those of a file that has moved, are known only by what they hold.
-    reference = fingerprint(open_picture(space.reference)) if space.reference and space.reference.is_file() else None
+    is_there = space.references and all(path.exists() for path in space.references)
+    reference = References.open(space.references).fingerprint if is_there else None
 
     def likelihood(study: StoredStudy) -> tuple[bool, ...]:
         if study.last_run.space_file == space_file(space) and space.file:

@@ -34,7 +34,7 @@ class StudyFolder:
         """The folder of that name, unless only another one has a study that was renamed to it."""
         own = STUDIES / safe_name(name)
         if not (own / DATABASE).exists():
-            for folder, found in _databases():
+            for folder, found in databases():
                 if found and name in found.study_names and not _is_numbered_after(name, folder.name):
                     return cls(folder)
         return cls(own)
@@ -44,7 +44,7 @@ class StudyFolder:
         """The folder that has the study `name`, or with no name the study that was run last."""
         if name is None:
             times = {}
-            for folder, found in _databases():
+            for folder, found in databases():
                 if found:
                     times[folder] = found.last_run
                 else:
@@ -87,7 +87,7 @@ def _is_free_for(study: StoredStudy, store: DatabaseStore, folder: Path) -> bool
     return bool(owner["study"] == study.key or was_deleted)
 
 
-def _databases() -> Iterator[tuple[Path, Glance | None]]:
+def databases() -> Iterator[tuple[Path, Glance | None]]:
     for path in sorted(STUDIES.glob(f"*/{DATABASE}")):
         yield path.parent, glance(path)
 

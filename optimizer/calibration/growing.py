@@ -71,14 +71,14 @@ class Gardener:
     def _learn(self, study: Study, space: SearchSpace, judging: Judging) -> tuple[int, Growth]:
         with study.locked() as record:
             trials = as_the_person_sees(record.space, record.scored(), record.choices)
-        reference = View(judging.judge, judging.goal.reference)
+        references = [View(judging.judge, picture) for picture in judging.pictures]
         best = most_telling([trial for trial in trials if trial.candidate.params])
         if not trials and not space.open:
-            return 0, before_any_render(space, reference)
+            return 0, before_any_render(space, references)
         picture = study.pictures.open(best.picture_id) if best and best.picture_id else None
         if not (best and picture) or (best.score >= CLOSE_ENOUGH and best is not trials[-1]):
             return len(trials), Growth()
-        return len(trials), after_a_render(space, reference, View(judging.judge, picture), _state(space, best, trials))
+        return len(trials), after_a_render(space, references, View(judging.judge, picture), _state(space, best, trials))
 
 
 def _state(space: SearchSpace, shown: TrialRecord, trials: Sequence[TrialRecord]) -> State:

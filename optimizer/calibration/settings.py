@@ -5,15 +5,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import get_args
 
-from PIL import Image
-
+from bridge.references import References, Source, name_for
 from bridge.space import SearchSpace
 from bridge.space.checks import prompt_problem
 from bridge.space.knobs import Where
+from bridge.space.own_part import with_own_part
 from bridge.workflow import Export
 from comfy_nodes.common.defaults import MAX_SEED, RENDER_TIMEOUT_SECONDS
 from comfy_nodes.common.errors import InputError
-from comfy_nodes.common.files import MAX_NAME_BYTES
 from comfy_nodes.common.rubric import Match
 
 from ..search.search import check_strategy
@@ -24,12 +23,14 @@ from ..study.plan import Limits
 class Settings:
     """Named after the flags of `optimize`. None leaves the choice to the space."""
 
-    reference: Path | Image.Image | None = None
-    reference_fingerprint: str | None = None
-    """Where `reference` is a study's own copy, which may be smaller: that of the original."""
+    references: Sequence[Source] = ()
+    stored_references: References | None = field(default=None, repr=False)
+    """A study's own copies, in place of their files."""
     workflow: Path | None = None
     export: Export | None = field(default=None, repr=False)
     """The workflow itself, in place of its file."""
+    generator: str | None = None
+    """The name of a render function. Studies share their renders only if they give the same."""
     prompt: str | None = None
     servers: Sequence[str] = ()
     checkpoint: str | None = None
@@ -50,6 +51,8 @@ class Settings:
     study: str | None = None
     storage: str | None = None
     artifact_dir: Path | None = None
+    fresh: bool = False
+    """Whether to share no renders with other studies."""
     uses_folder: bool = True
     """Whether results go to `studies/`. If not, and with no `storage`, nothing at all is written."""
 
@@ -67,12 +70,12 @@ class Settings:
             if problem := prompt_problem(space, self.prompt):
                 raise InputError(f"prompt: {problem}")
             keys["prompts"] = list(dict.fromkeys([self.prompt, *space.prompts]))
-        return space.with_keys(**keys, judge=judge)
+        space = space.with_keys(**keys, judge=judge)
+        return with_own_part(space, self.prompt) if self.prompt else space
 
     def open_space(self) -> SearchSpace:
-        """For a run that is given none: the judge drafts it, under the name of the reference's file."""
-        name = self.reference.stem[:MAX_NAME_BYTES] if isinstance(self.reference, Path) else None
-        return SearchSpace.from_dict({"name": name, "open": True})
+        """For a run that is given none: the judge drafts it, under the name of the references."""
+        return SearchSpace.from_dict({"name": name_for(self.references), "open": True})
 
     def limits(self, space: SearchSpace) -> Limits:
         limits = Limits(self.trials, self.target, self.patience, self.timeout)

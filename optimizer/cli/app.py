@@ -18,10 +18,12 @@ if TYPE_CHECKING:
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
-# A flag that names a file is read as a list, so that a second one is refused and not dropped: see `only_one`.
+# A flag that takes one file is read as a list, so that a second is refused and not dropped: see `only_one`.
 Files = list[Path] | None
 Space = Annotated[Files, Option("--space", help="A space file, or a shipped one such as demo.yaml.")]
-Reference = Annotated[Files, Option(help="The picture to match.")]
+Reference = Annotated[
+    Files, Option(help="The picture to match. Repeat it, or name a folder, to match what several share.")
+]
 Workflow = Annotated[Files, Option(help="API or editor JSON, or a PNG or WebP that ComfyUI saved.")]
 Servers = Annotated[
     list[str] | None, Option(help=f"ComfyUI's address; repeat it for more GPUs. Default: {DEFAULT_SERVER}.")
@@ -54,6 +56,7 @@ def run(
         Option(help="Finished trials to end with, earlier runs included. Default: until nothing more is gained."),
     ] = None,
     reference: Reference = None,
+    each: Annotated[bool, Option("--each", help="Run a study for every reference, and write an overview.")] = False,
     workflow: Workflow = None,
     prompt: Prompt = None,
     server: Servers = None,
@@ -74,6 +77,7 @@ def run(
     study: Study = None,
     storage: Storage = None,
     artifact_dir: ArtifactDir = None,
+    fresh: Annotated[bool, Option("--fresh", help="Share no renders with other studies.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Find the prompt that makes a ComfyUI workflow draw a picture like your reference.
@@ -90,7 +94,7 @@ def run(
     from .display import Display
 
     settings = Settings(
-        reference=only_one("--reference", reference),
+        references=reference or (),
         workflow=only_one("--workflow", workflow),
         servers=server or (),
         checkpoint=checkpoint,
@@ -110,7 +114,14 @@ def run(
         study=study,
         storage=storage,
         artifact_dir=artifact_dir,
+        fresh=fresh,
     )
+    if each:
+        from ..each import Batch
+        from .each import run_batch
+
+        run_batch(Batch(_space_or_draft(context, space, settings), settings), as_json=as_json)
+        return
     if study and not (space or reference):
         from ..calibration.finding import find_study
         from ..calibration.resuming import as_last_run
@@ -146,10 +157,10 @@ def init(
     from ..calibration import Settings
     from .init import write_draft, write_space
 
-    picture, flow = only_one("--reference", reference), only_one("--workflow", workflow)
-    if picture and not preset:
+    pictures, flow = reference or [], only_one("--workflow", workflow)
+    if pictures and not preset:
         settings = Settings(
-            reference=picture,
+            references=pictures,
             workflow=flow,
             prompt=prompt,
             servers=server or (),
@@ -162,7 +173,7 @@ def init(
     elif prompt or judge or judge_where or judge_url or match:
         context.fail("--prompt, --judge and --match are for a draft. Give --reference, and no --preset.")
     else:
-        write_space(file or space, preset, flow, picture, server or [])
+        write_space(file or space, preset, flow, pictures, server or [])
 
 
 @app.command()
@@ -184,7 +195,7 @@ def check(
     from .check import check_all
 
     settings = Settings(
-        reference=only_one("--reference", reference),
+        references=reference or (),
         workflow=only_one("--workflow", workflow),
         servers=server or (),
         checkpoint=checkpoint,
@@ -216,7 +227,7 @@ def judge_files(
 
     settings = Settings(judge=judge, judge_where=judge_where, judge_url=judge_url, match=match)
     loaded = settings.applied_to(SearchSpace.load(_needed(context, space)))
-    judge_pictures(loaded, only_one("--reference", reference), pictures, as_json=as_json)
+    judge_pictures(loaded, reference or [], pictures, as_json=as_json)
 
 
 @app.command()
@@ -283,7 +294,7 @@ def _space_or_draft(context: typer.Context, space: Files, settings: "Settings") 
 
     if path := only_one("--space", space):
         return SearchSpace.load(path)
-    if not settings.reference:
+    if not settings.references:
         context.fail("Give a picture with --reference, or a space with --space, such as --space demo.yaml.")
     return settings.open_space()
 

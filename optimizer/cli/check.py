@@ -1,6 +1,7 @@
 """The `check` command."""
 
 import random
+from operator import itemgetter
 
 from bridge.space import SearchSpace
 from bridge.terminal import printable
@@ -25,7 +26,10 @@ def check_all(calibration: Calibration) -> None:
         _line("" if number else "Samples", prompt)
 
     checkup = calibration.check()
-    _line("Reference", "{} x {} pixels".format(*checkup.reference_size))
+    for name, picture in sorted(
+        zip(checkup.references.names, checkup.references.pictures, strict=True), key=itemgetter(0)
+    ):
+        _line("Reference", f"{name}, judged at {picture.width} x {picture.height} pixels")
     for server, version in checkup.servers.items():
         _line("Server", f"{server}: ComfyUI {version} has every node and model")
     _line("Judge", f"{checkup.judge_model} works, and reads the reference as:")

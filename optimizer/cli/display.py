@@ -85,11 +85,13 @@ class Display:
 
 def print_summary(summary: Summary, folder: Path, *, as_json: bool) -> None:
     if as_json:
-        print(json.dumps({"event": "done", **summary.to_dict(), "folder": str(folder)}))
+        print(json.dumps({"event": "done", **summary.to_dict(), "folder": str(folder)}), flush=True)
         return
     best, reliable = summary.best, summary.reliable
     stopped = f" It stopped because {summary.stop_reason}." if summary.stop_reason else ""
     lines = ["", f"The study {summary.name} holds {_trials(len(summary.trials))}.{stopped}"]
+    lines += [f"{summary.shared_renders} of them took an earlier study's render."] if summary.shared_renders else []
+    lines += summary.about_the_references
     if best and best.report:
         title = "Your pick" if summary.is_picked else "Best picture"
         lines += [
@@ -101,6 +103,8 @@ def print_summary(summary: Summary, folder: Path, *, as_json: bool) -> None:
         lines += [f"  {summary.gain}"] if summary.gain else []
         lines += ["", *(f"  {line}" for line in best.report.lines()[1:])]
     lines += [f"  note: {remark}" for remark in summary.remarks]
+    if summary.reusable_prompt:
+        lines += ["", "To use it again, fill in the slot:", f"  {summary.reusable_prompt}"]
     if reliable:
         lines += ["", f"Most reliable prompt: mean {reliable.mean:.2f}, spread {reliable.spread:.2f}, n = {reliable.n}"]
         lines += [f"  {reliable.best.candidate.prompt}"]

@@ -17,9 +17,9 @@ from ..calibration.comparing import score_files
 UNWRAPPED_WIDTH = 1000
 
 
-def judge_pictures(space: SearchSpace, reference: Path | None, paths: list[Path], *, as_json: bool) -> None:
+def judge_pictures(space: SearchSpace, references: list[Path], paths: list[Path], *, as_json: bool) -> None:
     scored = []
-    for path, report in zip(paths, score_files(space, reference, paths), strict=True):
+    for path, report in zip(paths, score_files(space, references, paths), strict=True):
         scored.append((path, report))
         if as_json:
             print(json.dumps(report.to_dict() | {"_image_path": str(path)}), flush=True)

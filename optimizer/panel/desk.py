@@ -12,12 +12,13 @@ from comfy_nodes.common.pictures import open_picture
 from comfy_nodes.panel import requests
 
 from ..calibration import Calibration
+from ..each import Batch
 from ..results.exports import BEST_PICTURE
 from ..results.previews import THUMBNAIL_PIXELS
 from .run import Run
-from .shelf import ListedStudy, spaces_in, studies_in
+from .shelf import ListedStudy, key_of, spaces_in, studies_in
 from .shown import ShownStudy, data_url, preview_url
-from .starting import keep_the_layout, new_calibration, resumed_calibration
+from .starting import keep_the_layout, new_work, resumed_calibration, save_reference
 
 PREVIEW_PIXELS = 400 * 400
 QUIET_SECONDS = 0.2  # The analysis waits so long for a change that would outdate it.
@@ -32,6 +33,7 @@ class Desk:
         self.folder, self._turn, self._publish = folder, turn, publish
         self._lock = threading.RLock()
         self._studies: dict[str, ListedStudy] = {}
+        self._uploads: dict[str, Path] = {}
         self._shown: ShownStudy | None = None
         self._run: Run | None = None
         self._run_key: str | None = None
@@ -47,6 +49,10 @@ class Desk:
     def handle(self, request: requests.Request, server: str) -> dict[str, Any] | None:
         if isinstance(request, requests.Picture):
             return {"url": self._picture(request)}
+        if isinstance(request, requests.Upload):
+            path = save_reference(request, self.folder)
+            self._uploads[key_of(path)] = path
+            return {"key": key_of(path)}
         if isinstance(request, requests.Apply):
             return {"document": self._study(request.study).on_canvas(request.trial, request.canvas, server)}
         try:
@@ -68,14 +74,14 @@ class Desk:
     def _change(self, request: requests.Request, server: str) -> None:
         match request:
             case requests.Refresh():
-                self._studies = studies_in(self.folder)
+                self._list_studies()
                 if self._is_first_visit:  # As after a restart: where the user left off.
                     self._is_first_visit = False
                     self._show(next(iter(self._studies), None))
             case requests.Show():
                 if not self._is_running:
                     self._run = None
-                self._studies = studies_in(self.folder)
+                self._list_studies()
                 self._show(request.study)
             case requests.Start():
                 self._begin(request, {}, server)
@@ -103,9 +109,12 @@ class Desk:
         if start.space and start.space not in spaces:
             raise InputError("That space is no longer there. Choose another.")
         space_file = spaces[start.space][1] if start.space else None
-        run = self._new_run(lambda: new_calibration(start, space_file, answers, server), None)
+        if not self._uploads.keys() >= set(start.references):
+            raise InputError("Those pictures are no longer there. Press Calibrate again.")
+        references = [self._uploads[key] for key in start.references]
+        run = self._new_run(lambda: new_work(start, references, space_file, answers, server), None)
         self._start, self._answers = start, answers
-        self._preview = preview_url(open_picture(start.reference), PREVIEW_PIXELS)
+        self._preview = None if start.each else preview_url(open_picture(self.folder / references[0]), PREVIEW_PIXELS)
         self._show(None)
         run.start()
 
@@ -121,20 +130,23 @@ class Desk:
         study = self._study(key).study
         return self._new_run(lambda: resumed_calibration(study, canvas, server), key)
 
-    def _new_run(self, prepare: Callable[[], Calibration], key: str | None) -> Run:
-        self._run = Run(self.folder, self._turn, prepare, self._opened, self._changed.set)
+    def _new_run(self, prepare: Callable[[], Calibration | Batch], key: str | None) -> Run:
+        self._run = Run(self.folder, self._turn, prepare, self._opened, self._list_studies, self._changed.set)
         self._run_key, self._start, self._preview = key, None, None
         return self._run
+
+    def _list_studies(self) -> None:
+        self._studies = studies_in(self.folder)
 
     def _opened(self, name: str) -> None:
         """From the run's thread. Its study is shown, unless the user has turned to another."""
         with self._lock:
-            self._studies = studies_in(self.folder)
+            self._list_studies()
             is_followed = not self._shown or self._shown.listed.key == self._run_key
             self._run_key = next(key for key, listed in self._studies.items() if listed.name == name)
             if is_followed:
                 self._show(self._run_key)
-            if is_followed and self._start and self._run and (file := self._run.calibration.settings.workflow):
+            if is_followed and self._start and self._run and (file := self._run.work.settings.workflow):
                 keep_the_layout(file, Workflow.from_dict(self._study(self._run_key).study.record.workflow or {}))
             self._start = self._preview = None
 
@@ -150,8 +162,9 @@ class Desk:
         is_at_rest = not (self._is_running and self._run_key == request.study)
         run = self._resume(request.study, request.canvas, server) if is_at_rest else self._run
         assert run
+        assert isinstance(run.work, Calibration)
         try:
-            run.calibration.add_options(request.knob, [request.option], space)
+            run.work.add_options(request.knob, [request.option], space)
         finally:
             if is_at_rest:
                 run.start()

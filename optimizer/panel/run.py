@@ -1,4 +1,4 @@
-"""A calibration in a thread of its own, and what the panel shows of it."""
+"""A calibration or a batch in a thread of its own, and what the panel shows of it."""
 
 import logging
 import os
@@ -13,9 +13,12 @@ from comfy_nodes.common.errors import CalibratorError, InputError, Stopped
 
 from ..calibration import Calibration
 from ..calibration.events import Event, Started, TrialFinished
+from ..each import AllDone, Batch, BatchEvent, PictureDone
+from ..results.overview import PAGE, tally
 
 KEPT_LINES = 40
 STOPPING_SECONDS = 5
+THREAD_NAME = "calibration"  # The names of a batch's own threads begin so too.
 
 log = logging.getLogger(__name__)
 
@@ -25,8 +28,9 @@ class Run(logging.Handler):
 
     Args:
         turn: Held while it runs, since it works in the user's `folder` as a command would.
-        prepare: Makes the calibration, once the working folder is set.
+        prepare: Makes the calibration or the batch, once the working folder is set.
         on_open: Told the study's name as soon as there is one.
+        on_picture: Called as each picture of a batch is done.
         on_change: Called whenever there is something new to show.
     """
 
@@ -34,12 +38,14 @@ class Run(logging.Handler):
         self,
         folder: Path,
         turn: threading.Lock,
-        prepare: Callable[[], Calibration],
+        prepare: Callable[[], Calibration | Batch],
         on_open: Callable[[str], None],
+        on_picture: Callable[[], None],
         on_change: Callable[[], None],
     ) -> None:
         super().__init__(logging.INFO)
-        self._folder, self._turn, self._on_open, self._on_change = folder, turn, on_open, on_change
+        self._folder, self._turn, self._on_open = folder, turn, on_open
+        self._on_picture, self._on_change = on_picture, on_change
         self.is_over = self._is_stopping = False
         self.error: Exception | None = None
         self.lines: list[str] = []
@@ -52,18 +58,18 @@ class Run(logging.Handler):
         try:
             folder.mkdir(parents=True, exist_ok=True)
             os.chdir(folder)
-            self.calibration = prepare()
+            self.work = prepare()
         except BaseException:
             turn.release()
             raise
-        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._thread = threading.Thread(target=self._work, name=THREAD_NAME, daemon=True)
 
     def start(self) -> None:
         self._thread.start()
 
     def stop(self, *, waits: bool = False) -> None:
         self._is_stopping = True
-        self.calibration.stop()
+        self.work.stop()
         if waits:
             self._thread.join(STOPPING_SECONDS)
 
@@ -77,11 +83,11 @@ class Run(logging.Handler):
             "done": self._done,
             "budget": self._budget,
             "seconds_left": seconds_left,
-            "may_end_sooner": self.calibration.limits.trials is None,
+            "may_end_sooner": isinstance(self.work, Calibration) and self.work.limits.trials is None,
         }
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.thread != self._thread.ident:
+        if not str(record.threadName).startswith(THREAD_NAME):
             return
         if record.name == downloads.__name__:
             self._activity = record.getMessage()
@@ -93,7 +99,12 @@ class Run(logging.Handler):
     def _work(self) -> None:
         logging.getLogger().addHandler(self)
         try:
-            self.calibration.run(self._take)
+            if isinstance(self.work, Batch):
+                self._activity, self._budget = f"Picture 1 of {len(self.work.sources)}", len(self.work.sources)
+                self._times.append(time.monotonic())
+                self.work.run(self._take_from_batch)
+            else:
+                self.work.run(self._take)
         except Stopped:
             pass
         except Exception as error:
@@ -114,4 +125,16 @@ class Run(logging.Handler):
             self._done += isinstance(event, TrialFinished)
             self._times.append(time.monotonic())
             self._activity = f"Render {self._done + 1}" if self._done < self._budget else "Saving the results"
+        self._on_change()
+
+    def _take_from_batch(self, event: BatchEvent) -> None:
+        if isinstance(event, PictureDone):
+            self._done += 1
+            self._times.append(time.monotonic())
+            self._activity = f"Picture {min(self._done + 1, self._budget)} of {self._budget}"
+            if event.error:
+                self.notes.append(f"{event.row.reference} failed. {event.row.error}")
+            self._on_picture()
+        elif isinstance(event, AllDone) and event.folder and self._done:
+            self.notes.append(f"{tally(event.rows)} The overview is {self._folder / event.folder / PAGE}.")
         self._on_change()

@@ -1,14 +1,12 @@
 """From the panel's requests to calibrations. Their files are left where a command in the same folder finds them."""
 
 import hashlib
-import io
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
-from PIL import Image
-
+from bridge.references import PICTURE_ENDINGS, name_for
 from bridge.space import SearchSpace
 from bridge.space.knobs import WiringSettings
 from bridge.workflow import Export, Workflow
@@ -17,10 +15,11 @@ from bridge.workflow.graph import value_at
 from comfy_nodes.common.defaults import DEFAULT_TRIALS
 from comfy_nodes.common.files import safe_name, write_whole
 from comfy_nodes.common.pictures import open_picture
-from comfy_nodes.panel.requests import Canvas, Start
+from comfy_nodes.panel.requests import Canvas, Start, Upload
 
 from ..calibration import Calibration, Settings
 from ..calibration.resuming import as_last_run
+from ..each import Batch
 from ..study.plan import Ending
 from ..study.study import StoredStudy
 from .shelf import key_of
@@ -33,25 +32,27 @@ def exported(canvas: Canvas) -> Export:
     return Export("the workflow", canvas.graph, canvas.document)
 
 
-def new_calibration(request: Start, space_file: Path | None, wiring: Mapping[str, object], server: str) -> Calibration:
+def new_work(
+    request: Start, references: Sequence[Path], space_file: Path | None, wiring: Mapping[str, object], server: str
+) -> Calibration | Batch:
     """In the user's folder."""
     export = exported(request.canvas)
     graph = without_credentials(export.checked_graph())
     workflow_file = Path("workflows", f"{key_of(graph)}.json")
-    reference = _save_reference(request)
     if not workflow_file.exists():
         write_whole(workflow_file, json.dumps({"prompt": graph}))
     settings = Settings(
-        reference=reference,
+        references=references,
         workflow=workflow_file,
         export=export,
         servers=[server],
         prompt=request.prompt.strip() or None,
         match=request.match,
-        study=reference.stem,
+        study=name_for(references),
     )
     space = SearchSpace.load(space_file) if space_file else settings.open_space()
-    return Calibration(space.with_keys(wiring=WiringSettings.model_validate(wiring)), settings)
+    space = space.with_keys(wiring=WiringSettings.model_validate(wiring))
+    return Batch(space, settings) if request.each else Calibration(space, settings)
 
 
 def keep_the_layout(workflow_file: Path, stored: Workflow) -> None:
@@ -76,12 +77,11 @@ def resumed_calibration(study: StoredStudy, canvas: Canvas, server: str) -> Cali
     return Calibration(space, replace(settings, export=replace(settings.export, graph=stored)))
 
 
-def _save_reference(request: Start) -> Path:
+def save_reference(request: Upload, folder: Path) -> Path:
     """As it came, with any prompt that is saved in it. Pictures of one name get a folder each."""
-    open_picture(request.reference)
-    with Image.open(io.BytesIO(request.reference)) as picture:
-        ending = str(picture.format).lower()
-    stem = safe_name(PureWindowsPath(request.name).stem or "reference")
-    path = Path("references", hashlib.sha256(request.reference).hexdigest()[:8], f"{stem}.{ending}")
-    write_whole(path, request.reference)
+    given = PureWindowsPath(request.name)
+    open_picture(request.content, name=given.name)
+    name = safe_name(given.stem or "reference") + (given.suffix if given.suffix.lower() in PICTURE_ENDINGS else ".png")
+    path = Path("references", hashlib.sha256(request.content).hexdigest()[:8], name)
+    write_whole(folder / path, request.content)
     return path

@@ -36,12 +36,14 @@ def embedded_pictures(summary: Summary, folder: Path) -> Embedded:
     by_rank = [trial.picture_id for trial in ranked(summary.trials) if trial.picture_id]
     pictured = list(dict.fromkeys(winner + by_rank))[:MAX_PICTURED]
     leaders = pictured[len(winner) : ALL_LARGE_UP_TO if len(pictured) <= 2 * ALL_LARGE_UP_TO else LARGE_IN_A_BIG_STUDY]
+    others = [reference.picture_id for reference in summary.references if reference.picture_id != summary.reference_id]
+    pictured, leaders = [*others, *pictured], [*leaders, *others]
 
     def large_jpeg(picture_id: str) -> bytes | None:
         picture = summary.pictures.open(picture_id)
         return jpeg(picture, quality=80) if picture and picture.width * picture.height > THUMBNAIL_PIXELS else None
 
-    top = _urls(summary.header.references[:1], [jpeg(summary.reference)] if summary.header.references else [])
+    top = _urls([summary.reference_id], [jpeg(summary.reference)]) if summary.reference_id else {}
     top |= _urls(winner, [jpeg(summary.best_picture)] if winner else [])
     with ThreadPoolExecutor() as pool:
         thumbnails = list(pool.map(lambda picture_id: thumbnail(summary.pictures, picture_id, folder), pictured))

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import logging
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from PIL.PngImagePlugin import PngInfo
@@ -24,6 +25,7 @@ def export(summary: Summary, folder: Path) -> None:
     files = {
         BEST_PICTURE: _best_picture(summary, {"prompt": graph, "workflow": document}),
         "best_prompt.txt": f"{summary.best.candidate.prompt}\n" if summary.best else None,
+        "reusable_prompt.txt": summary.reusable_prompt and f"{summary.reusable_prompt}\n",
         "best_workflow.json": graph,
         "best_workflow.editor.json": document,
         "trials.csv": _trials_csv(summary),
@@ -32,6 +34,11 @@ def export(summary: Summary, folder: Path) -> None:
     }
     if not files[BEST_PICTURE] and _has_the_same_winner(summary, folder):
         del files[BEST_PICTURE]  # The stored picture is lost, so the file is its only copy.
+    write_files(folder, files, "Close it and run `optimize report`.")
+
+
+def write_files(folder: Path, files: Mapping[str, str | bytes | None], remedy: str) -> None:
+    """A file without content is removed. `remedy` is for one that another program holds."""
     for name, content in files.items():
         try:
             if content:
@@ -39,7 +46,13 @@ def export(summary: Summary, folder: Path) -> None:
             else:  # It would be another trial's.
                 (folder / name).unlink(missing_ok=True)
         except PermissionError:  # Windows locks a file that a spreadsheet has open.
-            log.warning("%s is in use and stays as it was. Close it and run `optimize report`.", folder / name)
+            log.warning("%s is in use and stays as it was. %s", folder / name, remedy)
+
+
+def as_csv(rows: Iterable[Iterable[object]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_inert, row) for row in rows)
+    return text.getvalue().encode("utf-8-sig")  # Without the mark, Excel garbles accents.
 
 
 def _has_the_same_winner(summary: Summary, folder: Path) -> bool:
@@ -75,18 +88,16 @@ def _best_picture(summary: Summary, texts: dict[str, str | None]) -> bytes | Non
 def _trials_csv(summary: Summary) -> bytes:
     params = list(summary.space.params)
     by_axis = [f"{prefix}{axis}" for prefix in (SCORE, DIFF) for axis in summary.axes]
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(
-        map(_inert, ["trial", "score", "stage", "prompt", "negative", "seed", *params, *by_axis, "picture"])
-    )
+    rows: list[Sequence[object]] = [
+        ["trial", "score", "stage", "prompt", "negative", "seed", *params, *by_axis, "picture"]
+    ]
     for trial in summary.trials:
         assert trial.report
         candidate, attrs = trial.candidate, report_attrs(trial.report)
         row = [trial.number, trial.score, trial.stage, candidate.prompt, candidate.negative, candidate.seed]
         row += [*map(candidate.params.get, params), *map(attrs.get, by_axis), trial.picture_id]
-        writer.writerow(map(_inert, row))
-    return text.getvalue().encode("utf-8-sig")  # Without the mark, Excel garbles accents.
+        rows.append(row)
+    return as_csv(rows)
 
 
 def _inert(cell: object) -> object:

@@ -14,19 +14,19 @@ from .view import study_view
 VIEW_FOLDER = Path(comfy_nodes.__file__).with_name("web") / "study"
 
 _IMPORT = re.compile(r'^import \{[^}]*\} from "\./(\w+\.js)";\n', re.MULTILINE)
-_TEMPLATES = jinja2.Environment(
+TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters["in_words"] = in_words
-_TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}  # Unsorted, so that axes keep their order.
+TEMPLATES.filters["in_words"] = in_words
+TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}  # Unsorted, so that axes keep their order.
 
 
 def render_page(summary: Summary, folder: Path) -> str:
-    return _TEMPLATES.get_template("report.html").render(
+    return TEMPLATES.get_template("report.html").render(
         summary=summary,
         study=study_view(summary),
         pictures=embedded_pictures(summary, folder),

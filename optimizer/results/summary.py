@@ -5,12 +5,14 @@ from typing import Any
 
 from PIL import Image
 
+from bridge.space.own_part import reusable_prompt
 from bridge.workflow import Workflow
 from comfy_nodes.common.defaults import GOOD_SCORE
 
 from ..search import Stage, TrialRecord, confirm
 from ..study.oddities import oddities
 from ..study.record import Record
+from ..study.references import about_the_references, references_of
 from ..study.study import Study
 from ..study.trial_attrs import proposal_attrs
 
@@ -52,6 +54,8 @@ class Summary:
             self.best, self.preferences = record.winner(), record.preferences
             self.is_picked = bool(self.best and self.best.number == record.pick)
             self.reading, self.allowed = record.reference_report(), record.allowed
+            self.references, self.about_the_references = references_of(record), about_the_references(record)
+            self.shared_renders = sum(bool(record.stored_trials[trial.number].origin) for trial in self.trials)
         self.storage, self.pictures = study.storage_name, study.pictures
         self.baseline = next(iter(self.trials), None)
         self.reliable = confirm.most_reliable(self.trials)
@@ -81,7 +85,16 @@ class Summary:
 
     @cached_property
     def reference(self) -> Image.Image | None:
-        return self.pictures.open(self.header.references[0]) if self.header.references else None
+        return self.pictures.open(self.reference_id) if self.reference_id else None
+
+    @property
+    def reference_id(self) -> str | None:
+        """Of the one that stands beside a render."""
+        return next((reference.picture_id for reference in self.references if not reference.is_odd), None)
+
+    @property
+    def reusable_prompt(self) -> str | None:
+        return reusable_prompt(self.space, self.best.candidate) if self.best else None
 
     @cached_property
     def best_picture(self) -> Image.Image | None:
@@ -94,9 +107,14 @@ class Summary:
             most_reliable = {"prompt": prompt, "mean": reliable.mean, "spread": reliable.spread, "n": reliable.n}
         return {
             "study": self.name,
+            "references": [reference.name for reference in self.references],
+            "odd_ones": [reference.name for reference in self.references if reference.is_odd],
+            "left_out": self.space.left_out or [],
             "trials": len(self.trials),
+            "shared_renders": self.shared_renders,
             "stop_reason": self.stop_reason,
             "best": describe(self.best) if self.best else None,
+            "reusable_prompt": self.reusable_prompt,
             "baseline": describe(self.baseline) if self.baseline else None,
             "most_reliable": most_reliable,
         }

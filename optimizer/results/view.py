@@ -29,7 +29,12 @@ def study_view(summary: Summary, *, with_analysis: bool = True) -> dict[str, Any
         }
     view: dict[str, Any] = {
         "name": summary.name,
-        "reference": next(iter(summary.header.references), None),
+        "reference": summary.reference_id,
+        "references": [
+            {"name": one.name, "picture": one.picture_id, "is_odd": one.is_odd} for one in summary.references
+        ],
+        "left_out": summary.space.left_out or [],
+        "reusable_prompt": summary.reusable_prompt,
         "winner": summary.best.number if summary.best else None,
         "is_picked": summary.is_picked,
         "gain": summary.gain,

@@ -14,6 +14,7 @@ from comfy_nodes.common.report import Report
 
 from . import priors
 from .allowed import AllowedValues
+from .hearsay import Expected, log_odds_of
 from .params import rounded
 from .suggestions import Suggestions, first_phrases
 from .trials import TrialRecord
@@ -65,8 +66,19 @@ class _Row:
 class Evidence:
     """Kept for the life of a search, so that each trial is read once. It holds nothing that the trials do not."""
 
-    def __init__(self, space: SearchSpace, reading: Report | None, allowed: AllowedValues | None = None) -> None:
+    def __init__(
+        self,
+        space: SearchSpace,
+        reading: Report | None,
+        allowed: AllowedValues | None = None,
+        expected: Expected | None = None,
+    ) -> None:
         self.space, self.allowed = space, allowed or AllowedValues(space)
+        self.hearsay = {
+            knob: log_odds_of(space.params[knob], scores)
+            for knob, scores in (expected or {}).items()
+            if knob in space.params
+        }
         self.positions = {name: {value: i for i, value in enumerate(values)} for name, values in space.params.items()}
         self._suggestions = Suggestions(space)
         self._rows: dict[int, _Row] = {}
@@ -231,6 +243,13 @@ class Table:
                 if tries[tried] and not tries[untried]:
                     log_odds[untried] += priors.NEIGHBOUR_PULL * alike * surprise[tried] / tries[tried]
         return log_odds
+
+    def others_say(self, knob: str) -> Floats | float:
+        """The same from other studies' renders, until this study has a render of its own."""
+        if knob not in self.evidence.hearsay:
+            return 0
+        log_odds = self.evidence.hearsay[knob]
+        return np.where(np.isin(np.arange(len(log_odds)), self.choices[knob]), 0, log_odds)
 
     def unpushed(self, knob: str) -> Floats:
         """Per trial, how far the knob's emphasis was below its highest: 0 to 1."""

@@ -135,7 +135,10 @@ class _KnobPrior:
 
     @classmethod
     def from_judge(cls, table: Table, group: Group, knob: str, *, may_tie: bool) -> Self:
-        belief, odds = table.beliefs.get(knob), np.exp(table.neighbours_say(knob, group.scores))
+        belief, odds = (
+            table.beliefs.get(knob),
+            np.exp(table.neighbours_say(knob, group.scores) + table.others_say(knob)),
+        )
         tie = np.full(len(odds), priors.TIE if may_tie else 0.0)
         if belief is not None and len(belief) > 1:  # It takes two plausible options to tie.
             runner_up = np.partition(belief, -2)[-2]

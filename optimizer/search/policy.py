@@ -18,6 +18,7 @@ from .allowed import AllowedValues
 from .choices import Choices
 from .confirm import on_fresh_seeds, seeds_change_nothing
 from .evidence import Evidence, Name
+from .hearsay import Expected
 from .likeness import Array
 from .plain import OptunaStrategy
 from .posterior import Choice, Posterior
@@ -32,9 +33,15 @@ JOINT_ROUNDS = 2  # Passes over the knobs that share a score, each choosing give
 
 class Guided:
     def __init__(
-        self, space: SearchSpace, reading: Report | None, target: float | None, allowed: AllowedValues, choices: Choices
+        self,
+        space: SearchSpace,
+        reading: Report | None,
+        target: float | None,
+        allowed: AllowedValues,
+        choices: Choices,
+        expected: Expected,
     ) -> None:
-        self.evidence, self.allowed, self.choices = Evidence(space, reading, allowed), allowed, choices
+        self.evidence, self.allowed, self.choices = Evidence(space, reading, allowed, expected), allowed, choices
         self.tpe = OptunaStrategy(space, allowed, Stage.TPE, warm_up=priors.TRIALS_TO_SETTLE)
         self.target = target or priors.GOOD_MATCH
 

@@ -27,6 +27,9 @@ BELIEVED_NEAR_MISS = 0.35  # The further chance for the option that the judge be
 TIE = 0.6
 NEIGHBOUR_PULL = 4  # What an option's score says about one that is just like it: log-odds per unit of score,
 NEUTRAL_SCORE = 0.4  # from this score on up or down.
+# The same for the score that other studies' renders of an option promise, and the log-odds that a draft's own first
+# option has in hand against that. These three are guesses.
+HEARSAY_PULL, NEUTRAL_HEARSAY, DRAFTED_FIRST = 6, 0.6, 1.2
 
 # ---- How a generator treats a prompt
 

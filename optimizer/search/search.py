@@ -14,8 +14,10 @@ from comfy_nodes.common.launch import pip_install
 from comfy_nodes.common.report import Report
 from comfy_nodes.common.safety import is_unsafe
 
+from . import hearsay
 from .allowed import AllowedValues
 from .choices import NO_CHOICES, Choices
+from .hearsay import Expected
 from .plain import Climb, OptunaStrategy, Random
 from .policy import Guided
 from .trials import Proposal, Stage, TrialRecord, best_of, on_seed
@@ -44,6 +46,7 @@ class Search:
         first_guess: One more warm start, after those of the space.
         choices: The person's pick and preferences.
         allowed: The params that the person has limited, each with the only values to propose.
+        expected: By knob and option, the score that other studies' renders of it promise.
     """
 
     def __init__(
@@ -57,8 +60,10 @@ class Search:
         first_guess: Mapping[str, Value] | None = None,
         choices: Choices = NO_CHOICES,
         allowed: Mapping[str, Sequence[Value]] | None = None,
+        expected: Expected | None = None,
     ) -> None:
         self.space, self.seed, self.choices, self.allowed = space, seed, choices, AllowedValues(space, allowed)
+        self.expected = expected or {}
         self.strategy = self._strategy(strategy, reading, target)
         self.warm_starts: list[Mapping[str, Value]] = []
         for guess in [*space.warm_starts, *filter(None, [first_guess])]:
@@ -90,7 +95,7 @@ class Search:
         check_strategy(name)
         match name:
             case "guided":
-                return Guided(self.space, reading, target, self.allowed, self.choices)
+                return Guided(self.space, reading, target, self.allowed, self.choices, self.expected)
             case "random":
                 return Random(self.space, self.allowed)
             case "greedy":
@@ -120,7 +125,10 @@ class Search:
         for prompt in self.space.prompts:
             yield Proposal(self.space.as_given(prompt), Stage.GIVEN)
         if self.space.open and not self.warm_starts and not any(trial.candidate.params for trial in trials):
-            drafted = {name: values[0] for name, values in self.allowed.values.items()}
+            drafted = {
+                name: hearsay.first_guess(values, self.expected.get(name, {}))
+                for name, values in self.allowed.values.items()
+            }
             yield Proposal(self.space.candidate(drafted), Stage.WARM_START)
         for guess in self._guesses_left(current):
             for proposal in itertools.islice(self._by_strategy(trials), COMPLETIONS_OF_A_GUESS):

@@ -31,6 +31,8 @@ def sqlite_url(path: Path) -> str:
 class Glance:
     study_names: list[str]
     last_run: float
+    has_entries: bool
+    """False for a database of format 1, which opening would migrate."""
 
 
 def glance(path: Path) -> Glance | None:
@@ -39,7 +41,8 @@ def glance(path: Path) -> Glance | None:
     try:
         with engine.connect() as connection:
             names = [study.name for study in optuna_private.list_studies(connection)]
-            return Glance(names, log.last_run_time(connection) or optuna_private.last_trial_time(connection))
+            last_run = log.last_run_time(connection)
+            return Glance(names, last_run or optuna_private.last_trial_time(connection), last_run is not None)
     except SQLAlchemyError:
         return None
 

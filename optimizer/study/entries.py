@@ -57,6 +57,10 @@ class Revised(_Entry):
     first_guess: dict[str, Value] = {}
     allowed: dict[str, list[Value]] = {}
     """The params that the user has limited, each with the only values that the search may propose."""
+    odd: list[int] = []
+    """The positions of those references that are unlike the rest, and so no part of the goal."""
+    expected: dict[str, dict[str, float]] = {}
+    """By knob and option: the score that other studies' renders of it promised when this one began."""
 
 
 class RunStarted(_Entry):
@@ -66,6 +70,8 @@ class RunStarted(_Entry):
     """Where it differs from the one stored last. It draws the same pictures, but its layout or its ids are new."""
     judge_models: dict[str, str] | None = None
     """The judge's model, under where it ran. None from the releases whose default was always the same."""
+    reference_names: list[str] = []
+    """In the order of the first entry's references. Empty from the releases that stored none."""
 
 
 class RunStopped(_Entry):
@@ -111,6 +117,8 @@ class Rendered(_Entry):
     """The same for identical pictures."""
     report: Report | None = None
     """Only where no measurement stands behind it: from an `evaluate` function, or from format 1."""
+    shared_from: str = ""
+    """The other study and its trial, where the pictures are copies of that one's."""
 
 
 class Failed(_Entry):

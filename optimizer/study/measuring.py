@@ -1,6 +1,7 @@
 """Have the judge answer what a study's record lacks, and no more."""
 
 import logging
+from collections.abc import Sequence
 
 from comfy_nodes.common.errors import SetupError
 from comfy_nodes.common.measurement import Measurement
@@ -15,12 +16,12 @@ from .study import Study
 log = logging.getLogger(__name__)
 
 
-def reading_entries(reference_id: str, reading: Reading, stored: Reading) -> list[Entry]:
+def reading_entries(reference_ids: Sequence[str], reading: Reading, stored: Reading) -> list[Entry]:
     """The entries that add to a stored reading what it lacks."""
-    return [
-        *_news(reference_id, reading.reference, stored.reference),
-        *_news(BLANK_PICTURE, reading.blank, stored.blank),
-    ]
+    entries = []
+    for picture_id, whole, known in zip(reference_ids, reading.references, stored.references, strict=True):
+        entries += _news(picture_id, whole, known)
+    return [*entries, *_news(BLANK_PICTURE, reading.blank, stored.blank)]
 
 
 def measure_stored(study: Study, judge: Judge, identity: str, checklist: Checklist) -> None:

@@ -18,6 +18,7 @@ from ..search.plain import study_in_memory
 from . import optuna_private
 from .entries import FORMAT
 from .record import Record, StoredTrial
+from .references import about_the_references
 from .trial_attrs import DIFF, SCORE, proposal_attrs, report_attrs
 
 FORMAT_ATTR, STOP_ATTR = "format_version", "stop_reason"
@@ -26,7 +27,7 @@ TRIALS_AT_ONCE = 200
 
 # How many entries the mirror shows, and by which formula. With a new key, every study's notes are written again.
 _SHOWN = "calibrator:shown:2"
-_OUR_NOTE = re.compile(r"`{3,}\n.*\n`{3,}\n(\n!\[The reference]\(\S+\)\n)?", re.DOTALL)
+_OUR_NOTE = re.compile(r"`{3,}\n.*\n`{3,}\n(\n!\[The reference]\(\S+\)\n)*", re.DOTALL)
 _OUR_PICTURE = re.compile(r"render(_\d+)?\.png")
 
 
@@ -38,8 +39,10 @@ def update(connection: Connection, study_id: int, record: Record) -> None:
     system_attrs: dict[str, Any] = {_SHOWN: (record.length, FORMULA)}
     if formula != FORMULA or record.rescored_at >= shown:
         shown = 0
-        for picture in record.header.references:
-            system_attrs |= optuna_private.artifact_attr(picture, "reference.png")
+        for index, picture in enumerate(record.header.references):
+            name = f"reference_{index}.png" if index else "reference.png"
+            system_attrs |= optuna_private.artifact_attr(picture, name)
+        if record.header.references:
             optuna_private.write_notes(connection, study_id, {None: _study_note(record, study_id)}, _is_our_note)
     changed = [stored for stored in record.stored_trials.values() if stored.changed_at >= shown]
     for start in range(0, len(changed), TRIALS_AT_ONCE):
@@ -70,8 +73,8 @@ def _write(connection: Connection, study_id: int, record: Record, changed: list[
 def _as_optuna(record: Record, stored: StoredTrial, choices: Mapping[str, BaseDistribution]) -> FrozenTrial:
     trial = record.trial(stored.number)
     attrs = proposal_attrs(trial)
-    if stored.begun.carried_from:
-        attrs["carried_from"] = stored.begun.carried_from
+    if stored.origin:
+        attrs["carried_from"] = stored.origin
     state, ended = TrialState.RUNNING if stored.worker else TrialState.WAITING, None
     if stored.failed:
         state, ended = TrialState.FAIL, datetime.fromtimestamp(stored.failed.at)
@@ -101,8 +104,13 @@ def _as_optuna(record: Record, stored: StoredTrial, choices: Mapping[str, BaseDi
 
 def _study_note(record: Record, study_id: int) -> str:
     header, reading = record.header, record.reference_report()
-    remarks = as_code_block([f"Study {header.name}. {header.reason}", *(reading.notes if reading else [])])
-    return f"{remarks}\n![The reference](/artifacts/{study_id}/{header.references[0]})\n"
+    lines = [
+        f"Study {header.name}. {header.reason}",
+        *about_the_references(record),
+        *(reading.notes if reading else []),
+    ]
+    pictures = (f"\n![The reference](/artifacts/{study_id}/{picture})\n" for picture in header.references)
+    return as_code_block(lines) + "".join(pictures)
 
 
 def _is_our_note(text: str) -> bool:

@@ -1,8 +1,10 @@
 """A study's pictures, by id. No two studies share a file, since the dashboard deletes a study's files with it."""
 
+import hashlib
 import logging
 import os
 import uuid
+from collections.abc import Sequence
 from pathlib import Path
 
 from PIL import Image
@@ -18,6 +20,10 @@ def derived_id(*parts: object) -> str:
     return str(uuid.uuid5(uuid.NAMESPACE_OID, ascii(parts)))
 
 
+def digest_of(batch: Sequence[bytes]) -> str:
+    return hashlib.sha256(b"".join(batch)).hexdigest()[:16] if batch else ""
+
+
 class Pictures:
     """For a study in memory."""
 
@@ -28,6 +34,9 @@ class Pictures:
 
     def save(self, picture_id: str, png: bytes) -> None:
         self._kept[picture_id] = png
+
+    def has(self, picture_id: str) -> bool:
+        return picture_id in self._kept
 
     def read(self, picture_id: str) -> bytes | None:
         return self._kept.get(picture_id)
@@ -53,9 +62,14 @@ class PictureFolder(Pictures):
             os.fsync(file.fileno())
         draft.replace(self._path(picture_id))
 
+    def has(self, picture_id: str) -> bool:
+        return self._path(picture_id).is_file()
+
     def read(self, picture_id: str) -> bytes | None:
-        path = self._path(picture_id)
-        return path.read_bytes() if path.is_file() else None
+        try:
+            return self._path(picture_id).read_bytes()
+        except FileNotFoundError:
+            return None
 
     def open(self, picture_id: str) -> Image.Image | None:
         """None for a file that is missing or damaged, which is named once. One lost picture holds up nothing else."""

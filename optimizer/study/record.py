@@ -1,6 +1,6 @@
 """What a study's entries add up to. No score is stored: each is derived here from the measurements."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,6 +10,7 @@ from comfy_nodes.common.measurement import Measurement
 from comfy_nodes.common.report import Report
 from comfy_nodes.judge.checklist import Checklist
 from comfy_nodes.judge.judge import is_current
+from comfy_nodes.judge.odd_ones import without
 from comfy_nodes.judge.reading import Reading
 from comfy_nodes.judge.scoring import reference_report, score_batch
 
@@ -59,6 +60,11 @@ class StoredTrial:
     def number(self) -> int:
         return self.begun.number
 
+    @property
+    def origin(self) -> str:
+        """The other study and its trial, if the render was not paid for by this one."""
+        return self.begun.carried_from or (self.rendered.shared_from if self.rendered else "")
+
 
 class Record:
     header: Opened
@@ -71,6 +77,7 @@ class Record:
         self.files: dict[str, Stamps] = {}
         """By server."""
         self.workflow: dict[str, Any] | None = None
+        self.reference_names: list[str] = []
         self.choices = Choices()
         self.allowed: Allowed = {}
         """The params that the user has limited, each with its allowed values. One value is a lock."""
@@ -98,6 +105,7 @@ class Record:
             case RunStarted():
                 self.stop_reason = self.stop_error = ""
                 self.workflow = entry.workflow or self.workflow
+                self.reference_names = entry.reference_names or self.reference_names
             case RunStopped():
                 self.stop_reason, self.stop_error = entry.reason, entry.error
             case FilesSeen():
@@ -125,8 +133,9 @@ class Record:
         """By every judge that has seen it."""
         return list(self._measurements.get(picture, {}).values())
 
-    def reading(self, judge: str) -> Reading:
-        return Reading(self.measurement(self.header.references[0], judge), self.measurement(BLANK_PICTURE, judge))
+    def reading(self, judge: str, odd: Collection[int]) -> Reading:
+        references = [self.measurement(picture, judge) for picture in without(odd, self.header.references)]
+        return Reading(references, self.measurement(BLANK_PICTURE, judge))
 
     @property
     def is_outdated(self) -> bool:
@@ -137,13 +146,13 @@ class Record:
     def checklist(self) -> Checklist | None:
         """None where the study has no judge, or an outdated one."""
         if self.revision.judge and not (self._checklist or self.is_outdated):
-            self._checklist = Checklist.of(self.space.rubric, self.reading(self.revision.judge))
+            self._checklist = Checklist.of(self.space.rubric, self.reading(self.revision.judge, self.revision.odd))
         return self._checklist
 
     def reference_report(self) -> Report | None:
         """The reference against itself, which says what the judge sees in it."""
         if self.checklist and self.revision.judge:
-            return reference_report(self.checklist, self.reading(self.revision.judge))
+            return reference_report(self.checklist, self.reading(self.revision.judge, self.revision.odd))
         return self.revision.reading
 
     def trial(self, number: int) -> TrialRecord:
@@ -192,7 +201,7 @@ class Record:
         is_edit = self.rescored_at >= 0 and entry.grown == self.revision.grown
         if is_edit and entry.allowed != self.revision.allowed:
             self._note_edit()
-        if self.rescored_at < 0 or (space.shape, entry.judge) != (self.space.shape, self.revision.judge):
+        if self.rescored_at < 0 or _scored_by(space, entry) != _scored_by(self.space, self.revision):
             if is_edit:
                 self._note_edit()
             self._checklist, self._derived = None, {}
@@ -241,3 +250,7 @@ class Record:
         batch = [self.measurement(picture, judge) for picture in answered]
         report = score_batch(checklist, batch, stored.begun.candidate.prompt, run_tag(stored.number))
         return report, answered[report.batch_index]
+
+
+def _scored_by(space: SearchSpace, revision: Revised) -> tuple[object, ...]:
+    return space.shape, revision.judge, revision.odd

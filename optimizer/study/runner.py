@@ -15,6 +15,7 @@ from ..search import Proposal, Search, TrialRecord
 from .entries import Revised, RunStopped
 from .plan import Ending, Limits, next_step
 from .record import Record
+from .sharing import Sharing
 from .slots import RenderSlot, SlotWorker
 from .study import Study
 from .trial_queue import Claim, Idle, TrialQueue
@@ -34,6 +35,7 @@ class Runner:
         on_trial: Called with each finished trial, by one thread at a time.
         before_claim: Called by a slot between its trials.
         stop: Ends the run from any thread. The run sets it too, to end its own threads.
+        sharing: The renders of other studies, if this one may use them.
     """
 
     def __init__(
@@ -45,8 +47,9 @@ class Runner:
         on_trial: Callable[[TrialRecord], None],
         before_claim: Callable[[RenderSlot], None],
         stop: threading.Event,
+        sharing: Sharing | None = None,
     ) -> None:
-        self.study, self.queue, self.limits = study, TrialQueue(study), limits
+        self.study, self.queue, self.limits, self.sharing = study, TrialQueue(study), limits, sharing
         self.ending = Ending.ERROR
         """Why the run ended, once it has."""
         self._slots = list(slots)

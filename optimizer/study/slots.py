@@ -1,8 +1,10 @@
 """One place where renders are made, and the loop that keeps it busy."""
 
+import contextlib
 import logging
-from collections.abc import Callable
-from dataclasses import dataclass
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol, TypeVar
 
@@ -14,11 +16,13 @@ from comfy_nodes.judge.judge import Judge, identify
 
 from ..search import TrialRecord
 from .measuring import check_judge, measure_trial
+from .sharing import Sharing
 from .trial_queue import Claim, TrialQueue
 
 T = TypeVar("T")
 MAX_FAILURES_IN_A_ROW = 3
 MAX_OUTAGES_IN_A_ROW = 4
+WAITING_SECONDS = 0.02
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +44,7 @@ class Crew(Protocol):
     """What a slot's worker needs from the run that it is part of."""
 
     queue: TrialQueue
+    sharing: Sharing | None
 
     def needs(self, slot: RenderSlot) -> bool: ...
 
@@ -86,9 +91,11 @@ class SlotWorker:
     def _see_through(self, claim: Claim) -> None:
         """Render the trial unless that is done, and measure it unless that was done on the way."""
         try:
-            if not (claim.is_rendered or self._render(claim)):
+            if not (claim.is_rendered or self._get_render(claim)):
                 return
             trial = self._scored(claim.number)
+            if self.crew.sharing:  # Again, now with what the judge has seen in it.
+                self.crew.sharing.offer(claim.number)
         except Exception:
             self.queue.release(claim.number)
             raise
@@ -98,9 +105,40 @@ class SlotWorker:
         else:
             self.queue.release(claim.number)
 
-    def _render(self, claim: Claim) -> bool:
-        """Whether the trial now has its render."""
-        pending = _caught(partial(self.slot.start, claim))
+    def _get_render(self, claim: Claim) -> bool:
+        """Whether the trial now has its render: a copy of another study's, or else a new one."""
+        sharing, server = self.crew.sharing, self.slot.name
+        if not sharing:
+            return self._render(claim, claim)
+        with self._turn_at(sharing, claim):
+            if copy := sharing.take(claim.request, server):
+                self._keep(claim, copy)
+            else:
+                prompt_id = sharing.begin(claim.request, server, claim.prompt_id)
+                sent = claim if prompt_id == claim.prompt_id else replace(claim, prompt_id=prompt_id, is_resumed=True)
+                if not self._render(claim, sent):
+                    return False
+            sharing.offer(claim.number)
+            return True
+
+    @contextlib.contextmanager
+    def _turn_at(self, sharing: Sharing, claim: Claim) -> Iterator[None]:
+        """Waits while another study renders the same."""
+        while not (release := sharing.try_lock(claim.request)):
+            if not self.crew.needs(self.slot):
+                raise Stopped("The run was stopped.")
+            time.sleep(WAITING_SECONDS)
+        try:
+            yield
+        finally:
+            stored = self.study.record.stored_trials[claim.number]
+            if stored.rendered or stored.failed:
+                sharing.end(claim.request)
+            release()
+
+    def _render(self, claim: Claim, sent: Claim) -> bool:
+        """`sent` is the claim as the server is to know it."""
+        pending = _caught(partial(self.slot.start, sent))
         try:
             self.crew.announce()  # The last trial's bookkeeping is done while the server works on this one.
             if not self.crew.needs(self.slot):  # Whoever heard of that trial may have had enough.

@@ -5,7 +5,6 @@ before it has a score. Whoever finds a trial whose worker is gone takes it over 
 """
 
 import contextlib
-import hashlib
 import uuid
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
@@ -21,7 +20,7 @@ from ..search import Proposal, TrialRecord
 from ..search.allowed import AllowedValues
 from .entries import Claimed, Entry, Failed, FilesSeen, Measured, Rendered, TrialBegun
 from .identity import replaced_files
-from .pictures import derived_id
+from .pictures import derived_id, digest_of
 from .plan import Ending
 from .record import Record, StoredTrial, run_tag
 from .study import Study
@@ -99,9 +98,14 @@ class TrialQueue:
             for picture_id, png in zip(pictures, render.pictures, strict=True):
                 self.study.pictures.save(picture_id, png)
             judge = record.revision.judge
-            digest = hashlib.sha256(b"".join(render.pictures)).hexdigest()[:16] if pictures else ""
-            report = None if judge else render.report
-            entries: list[Entry] = [Rendered(number=claim.number, pictures=pictures, digest=digest, report=report)]
+            rendered = Rendered(
+                number=claim.number,
+                pictures=pictures,
+                digest=digest_of(render.pictures),
+                report=None if judge else render.report,
+                shared_from=render.shared_from,
+            )
+            entries: list[Entry] = [rendered]
             for picture_id, measurement in zip(pictures, render.measurements, strict=False):
                 if measurement.judge == judge:
                     entries.append(Measured(picture=picture_id, measurement=measurement))

@@ -24,7 +24,7 @@ from tests.support.fake_comfy import FakeComfy, wait_until
 from tests.support.project import SMOL, stored_trials, text_to_image, write_json
 
 REFERENCE, OTHER = draw("red cat tree grass", 1), draw("blue cat tree grass", 2)
-GOAL = Goal(REFERENCE, SearchSpace.load("demo").rubric)
+GOAL = Goal([REFERENCE], SearchSpace.load("demo").rubric)
 
 real_only = pytest.mark.skipif(not os.environ.get("COMFYUI_URL"), reason="on the fake, this would test only the fake")
 

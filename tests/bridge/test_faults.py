@@ -195,7 +195,7 @@ def test_a_proxys_error_page_is_waited_out_and_never_shown(iterate, comfy):
 @pytest.mark.parametrize("others_first", [True, False])
 def test_a_stop_cancels_only_our_own_prompt(comfy, project, others_first):
     comfy.render_seconds, client = 60, Client(comfy.url)
-    goal = Goal(open_picture(project / "look.png"), Rubric.parse(""))
+    goal = Goal([open_picture(project / "look.png")], Rubric.parse(""))
     renderer = ComfyRenderer(client, Workflow.load(project / "flow.json", dict), goal, GraphJudge(STAND_IN, client))
     theirs = client.queue_prompt({"prompt": text_to_image()}) if others_first else None
     wait = renderer.start(Request("fox"), str(uuid.uuid4())).wait

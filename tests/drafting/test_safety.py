@@ -39,11 +39,11 @@ def test_the_users_word_in_a_knob_of_the_judges_puts_out_what_it_may_not_join():
     ("shown", "allowed"), [("subject=a woman;", True), ("child", False), ("subject=a pupil;", False)]
 )
 def test_the_reference_alone_can_rule_out_adult_words(shown, allowed):
-    words = Words(View(stand_in_judge(), paint(shown)), SearchSpace.from_dict({"open": True}))
+    words = Words([View(stand_in_judge(), paint(shown))], SearchSpace.from_dict({"open": True}))
     assert (words.may_write("lingerie"), words.may_write("a red coat")) == (allowed, True)
 
 
 @pytest.mark.parametrize(("shown", "allowed"), [("subject=a woman;", True), ("child", False)])
 def test_an_adult_space_gains_nothing_from_a_reference_that_may_show_a_minor(shown, allowed):
-    words = Words(View(stand_in_judge(), paint(shown)), SearchSpace.load("lingerie.yaml"))
+    words = Words([View(stand_in_judge(), paint(shown))], SearchSpace.load("lingerie.yaml"))
     assert words.may_write("a red coat") == allowed

@@ -24,7 +24,7 @@ def rubric(knobs=KNOBS, **keys):
 
 
 def score(picture, reference=LOOK, asked=None, model=None, **options):
-    return assess(stand_in_judge(model), Goal(paint(reference), asked or rubric()), [paint(picture)], **options)
+    return assess(stand_in_judge(model), Goal([paint(reference)], asked or rubric()), [paint(picture)], **options)
 
 
 def test_a_report_names_the_difference_and_the_fix():
@@ -122,7 +122,9 @@ def test_a_gap_that_a_seed_could_cause_costs_nothing():
 
 def test_the_whole_picture_sees_a_colour_that_the_embedding_does_not():
     orange, nearly, red = (Image.new("RGB", (64, 64), color) for color in ("#f59331", "#f09035", "#d83a3a"))
-    same, other = (assess(stand_in_judge(), Goal(orange, rubric()), [p]).axes["likeness"].score for p in (nearly, red))
+    same, other = (
+        assess(stand_in_judge(), Goal([orange], rubric()), [p]).axes["likeness"].score for p in (nearly, red)
+    )
     assert same > 0.99 > 0.5 > other
 
 
@@ -164,9 +166,9 @@ def test_a_render_must_show_every_option_of_an_open_knob_that_the_reference_show
 def test_the_reference_is_read_once_and_only_new_options_are_asked_about():
     judge = stand_in_judge(model := ReadingModel())
     for text in ("cat", "owl", "seal"):
-        assess(judge, Goal(paint(LOOK), rubric()), [paint(text)])
+        assess(judge, Goal([paint(LOOK)], rubric()), [paint(text)])
     assert [text for text, _ in model.asked] == ["", LOOK, "cat", "owl", "seal"]
-    assess(judge, Goal(paint(LOOK), rubric({"colour": [*KNOBS["colour"], "pink"]})), [paint(LOOK)])
+    assess(judge, Goal([paint(LOOK)], rubric({"colour": [*KNOBS["colour"], "pink"]})), [paint(LOOK)])
     assert model.asked[5:] == [("", ["pink"]), (LOOK, ["pink"])]
 
 
@@ -194,13 +196,13 @@ def test_the_vision_model_reads_only_the_best_of_a_long_list():
 def test_a_texts_vector_is_computed_once_on_a_machine_and_the_text_is_not_stored(tmp_path):
     embeddings = WordCounter(), WordCounter()
     judges = [ModelJudge(Witnesses(ReadingModel(), embedding, tmp_path)) for embedding in embeddings]
-    first, second = (assess(judge, Goal(paint(LOOK), rubric()), [paint("owl red")]) for judge in judges)
+    first, second = (assess(judge, Goal([paint(LOOK)], rubric()), [paint("owl red")]) for judge in judges)
     assert (first, embeddings[1].embedded) == (second, [])
     assert b"fox" not in next(tmp_path.glob("*.db")).read_bytes()
 
 
 def test_the_report_on_the_reference_says_which_options_are_alike():
-    goal = Goal(paint("red fox"), rubric({"animal": ["red fox", "red fox cub", "owl", "seal", "cat"]}))
+    goal = Goal([paint("red fox")], rubric({"animal": ["red fox", "red fox cub", "owl", "seal", "cat"]}))
     reading = read_reference(stand_in_judge(), goal)
     alike = reference_report(Checklist.of(goal.rubric, reading), reading).options["animal"].alike
     assert [pair[:2] for pair in alike] == [("red fox", "red fox cub")]
@@ -208,13 +210,13 @@ def test_the_report_on_the_reference_says_which_options_are_alike():
 
 def test_the_best_of_a_batch_is_reported():
     batch = [paint("cat"), paint("fox green city"), paint("fox")]
-    report = assess(stand_in_judge(), Goal(paint(LOOK), rubric()), batch)
+    report = assess(stand_in_judge(), Goal([paint(LOOK)], rubric()), batch)
     assert (report.batch_index, report.overall_score) == (1, 1)
 
 
 def test_real_weights_tell_a_faithful_render_from_a_wrong_one(smol):
     judge, scene = ModelJudge(smol), "purple fish house grass"
-    goal = Goal(draw(scene, 1), SearchSpace.load("demo.yaml").rubric)
+    goal = Goal([draw(scene, 1)], SearchSpace.load("demo.yaml").rubric)
     same, faithful, wrong = (
         assess(judge, goal, [draw(text, seed)])
         for text, seed in ((scene, 1), (scene, 2), ("purple car house grass", 2))

@@ -14,7 +14,7 @@ from comfy_nodes.nodes import memory, server
 from comfy_nodes.panel import panel, routes
 from tests.support.fake_nodes import install_comfy_modules
 
-START = {"kind": "start", "reference": "AAAA", "name": "a.png", "canvas": {"graph": {}, "document": {}}}
+START = {"kind": "start", "references": ["0" * 16], "canvas": {"graph": {}, "document": {}}}
 
 
 @pytest.fixture

@@ -155,7 +155,8 @@ def test_users_see_nothing_of_each_other(user, comfy):
 
 
 def test_bad_input_is_explained_and_stays_in_the_users_folder(user, comfy):
-    assert "cannot be read as a picture" in user.start(reference="AAAA")["error"]
+    assert "cannot be read as a picture" in user.upload(b"AAAA", "look.png")["error"]
+    assert "no longer there" in user.start(references=["0" * 16])["error"]
     assert "is not a ComfyUI workflow" in user.start(canvas={"graph": {}, "document": {}})["error"]
     user.canvas["graph"]["4"]["inputs"]["ckpt_name"] = "gone.safetensors"
     user.start(name="..\\../../evil.png")

@@ -28,7 +28,7 @@ class PanelUser:
     def ask(self, kind, **details):
         if kind in ("start", "continue", "add option", "apply"):
             details.setdefault("canvas", self.canvas)
-        if kind not in ("refresh", "start", "answer", "stop", "show"):
+        if kind not in ("refresh", "upload", "start", "answer", "stop", "show"):
             details.setdefault("study", self.state.get("study", {}).get("key"))
         body = json.dumps({"kind": kind, **details}).encode()
         return json.loads(self.panel.request(self.name, self.comfy.url, body)[1])
@@ -43,8 +43,12 @@ class PanelUser:
     def start(self, look=LOOK, name="look.png", space="zoo.yaml", **details):
         self.ask("show", study=None)
         spaces = {one["label"]: one["key"] for one in self.wait_for(lambda state: "spaces" in state)["spaces"]}
-        reference = base64.b64encode(png_bytes(paint(look))).decode()
-        return self.ask("start", **{"reference": reference, "name": name, "space": spaces.get(space)} | details)
+        if "references" not in details:
+            details["references"] = [self.upload(png_bytes(paint(look)), name)["key"]]
+        return self.ask("start", **{"space": spaces.get(space)} | details)
+
+    def upload(self, content, name):
+        return self.ask("upload", content=base64.b64encode(content).decode(), name=name)
 
     def finished(self, trials=1):
         """The study, once no run is left and it has so many trials."""

@@ -4,18 +4,21 @@ import { StudyView } from "../study/view.js";
 import { activeWorkflow, exportCanvas, replaceDocument } from "./canvas.js";
 import { ask, follow } from "./connection.js";
 import { iconButton } from "./controls.js";
-import { newStudyForm, readReference } from "./form.js";
+import { newStudyForm } from "./form.js";
 import { knobList } from "./knobs.js";
+import { readReferences, upload } from "./references.js";
 import { atRest, messageBox, progress, runLog, studyList, wiringQuestion } from "./sections.js";
 
-const NEEDS_THE_CANVAS = ["start", "continue", "add option"];
+const NEEDS_THE_CANVAS = ["continue", "add option"];
 const MAX_COVERS = 30;
+const SHOWN_PROBLEMS = 3;
 const AWAY = { text: "ComfyUI does not answer. Your renders are kept, and the panel comes back when it does." };
 
 export class Panel {
   constructor() {
     this.state = { isStarting: true };
     this.covers = new Map();
+    this.references = [];
     [this.top, this.above, this.viewHost, this.below] = ["pc-own pc-top", "pc-own", "", "pc-own"].map(box);
     const body = box("pc-panel-body");
     body.append(this.above, this.viewHost, this.below);
@@ -68,16 +71,17 @@ export class Panel {
       question && wiringQuestion(question, (choices) => this.send("answer", { choices })),
       run?.reference && !study && h("img.preview", { src: run.reference, alt: "The reference" }),
       newStudyForm({
-        reference: this.reference,
+        references: this.references,
         spaces: this.spaces ?? [],
         isHidden: Boolean(study || run || question),
-        onFile: (file) => this.useReference(file),
-        onStart: (request) => this.send("start", request),
+        isSending: this.isSending,
+        onFiles: (files) => this.useReferences(files),
+        onStart: (request) => this.start(request),
       }),
       study && knobList(study, sendAboutStudy),
     );
     const isListed = studies?.length > 0 && !question && !run?.reference;
-    patch(this.below, isListed && studyList(studies, (listed) => this.coverOf(listed), show), (study || run) && runLog(this.state));
+    patch(this.below, isListed && studyList(studies, (listed) => this.coverOf(listed), show), (study || run || this.state.notes?.length > 0) && runLog(this.state));
   }
 
   newView(study) {
@@ -109,15 +113,32 @@ export class Panel {
     this.tell({ text: `Trial ${trial} is on the canvas, with its seed fixed.`, action: "Undo", onAction, isGood: true });
   }
 
-  async useReference(file) {
-    if (!file) return;
+  async useReferences([...files]) {
+    if (!files.length) return;
     await this.attempt(async () => {
       if (this.state.run) throw new Error("A study is running. Stop it, or wait for it, to begin another.");
-      this.reference = await readReference(file);
-      if (this.state.study || this.state.question) await ask("show", { study: null });
-      this.draw();
-      this.above.querySelector(".pc-main").focus();
+      const { references, problems } = await readReferences(files);
+      if (references.length) {
+        for (const { url } of this.references) URL.revokeObjectURL(url);
+        this.references = references;
+        if (this.state.study || this.state.question) await ask("show", { study: null });
+        this.draw();
+        this.above.querySelector(".pc-main").focus();
+      }
+      raiseAny(problems);
     });
+  }
+
+  async start(request) {
+    this.isSending = true;
+    await this.attempt(async () => {
+      const { references, problems } = await upload(this.references);
+      if (!request.each || !references.length) raiseAny(problems);
+      await ask("start", { ...request, references, canvas: await exportCanvas() });
+      raiseAny(problems);
+    });
+    this.isSending = false;
+    this.draw();
   }
 
   send(kind, details = {}) {
@@ -142,19 +163,24 @@ export class Panel {
   listen() {
     const { root } = this;
     // ComfyUI would open the picture as a workflow, or put it on the canvas.
-    const takeFile = (event, [file]) => {
-      if (!file) return;
+    const takeFiles = (event, files) => {
+      if (!files.length) return;
       event.preventDefault();
       event.stopImmediatePropagation();
-      this.useReference(file);
+      this.useReferences(files);
     };
     root.addEventListener("dragover", (event) => (event.preventDefault(), root.classList.add("pc-dragging")));
     root.addEventListener("dragleave", () => root.classList.remove("pc-dragging"));
-    root.addEventListener("drop", (event) => (root.classList.remove("pc-dragging"), takeFile(event, event.dataTransfer.files)));
-    window.addEventListener("paste", (event) => root.matches(":hover, :focus-within") && takeFile(event, event.clipboardData.files), true);
+    root.addEventListener("drop", (event) => (root.classList.remove("pc-dragging"), takeFiles(event, event.dataTransfer.files)));
+    window.addEventListener("paste", (event) => root.matches(":hover, :focus-within") && takeFiles(event, event.clipboardData.files), true);
     // Plain keys are shortcuts in ComfyUI: Delete, for one, removes the selected nodes.
     root.addEventListener("keydown", (event) => event.ctrlKey || event.metaKey || event.stopPropagation());
   }
+}
+
+function raiseAny(problems) {
+  const more = problems.length > SHOWN_PROBLEMS ? ` And ${problems.length - SHOWN_PROBLEMS} more.` : "";
+  if (problems.length) throw new Error(problems.slice(0, SHOWN_PROBLEMS).join(" ") + more);
 }
 
 function box(className) {

@@ -10,7 +10,7 @@ export function progress({ activity, done, budget, seconds_left, may_end_sooner 
     {},
     h("span", { role: "status" }, `${activity}…`, left ? h("small.quiet", {}, left) : null),
     onStop && button("Stop", onStop),
-    h("progress", { key: done > 0, "aria-label": "Renders", ...(done > 0 && { max: budget, value: done }) }),
+    h("progress", { key: done > 0, "aria-label": "Progress", ...(done > 0 && { max: budget, value: done }) }),
   );
 }
 

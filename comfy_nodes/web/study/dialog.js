@@ -3,6 +3,7 @@
 import { h } from "./dom.js";
 import { axisList, button, figure, recipe } from "./parts.js";
 import { picture } from "./pictures.js";
+import { referenceFigure } from "./references.js";
 import { BY_SCORE } from "./study.js";
 
 const NO_TRIAL = "";
@@ -11,14 +12,6 @@ export function dialogContent(context) {
   const { study, state, change, step, close } = context;
   const trial = study.trial(state.opened);
   const other = state.compared === state.opened ? undefined : study.trial(state.compared);
-  const reference =
-    study.data.reference &&
-    h(
-      "figure.reference",
-      null,
-      picture(study.data.reference, "large", "The reference"),
-      h("figcaption", null, "Reference"),
-    );
 
   const choose = ({ target: { value } }) => change({ compared: value === NO_TRIAL ? null : Number(value) });
   const option = (each) => {
@@ -57,7 +50,7 @@ export function dialogContent(context) {
       h(
         "div.stage",
         null,
-        reference,
+        referenceFigure(study.data),
         [trial, other].map((each) => each && largeRender(each, study)),
       ),
       h(

@@ -21,6 +21,10 @@ export function button(label, onclick, attributes) {
   return h("button.button", { type: "button", onclick, ...attributes }, label);
 }
 
+export function copyButton(text, attributes) {
+  return button("Copy", (event) => copy(event.currentTarget, text), attributes);
+}
+
 /** With the words marked that `otherText` lacks. */
 export function marked(text, otherText = text) {
   if (text === otherText) return text;
@@ -43,9 +47,7 @@ export function recipe(trial, { actions, against, more, isAside }) {
       "div.buttons",
       null,
       actions?.apply && button("Put on canvas", () => actions.apply(trial.number), { "data-primary": !isAside }),
-      button("Copy", (event) => copy(event.currentTarget, trial.prompt), {
-        "data-primary": !isAside && !actions?.apply,
-      }),
+      copyButton(trial.prompt, { "data-primary": !isAside && !actions?.apply }),
       more,
     ),
   );

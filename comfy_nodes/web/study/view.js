@@ -6,9 +6,10 @@ import { heatSection, progressSection } from "./charts.js";
 import { dialogContent } from "./dialog.js";
 import { h, patch } from "./dom.js";
 import { PictureLoader } from "./pictures.js";
+import { referencesSection } from "./references.js";
 import { BY_SCORE, Study } from "./study.js";
 import { latestSection, trialsSection } from "./trials.js";
-import { failureSection, reliableSection, winnerSection } from "./winner.js";
+import { failureSection, reliableSection, reusableSection, winnerSection } from "./winner.js";
 
 const FIRST_STATE = { order: BY_SCORE, showsAll: false, opened: null, compared: null };
 const [NARROWEST, WIDEST] = [2 / 3, 2];
@@ -118,10 +119,12 @@ export class StudyView {
 function sections(context) {
   const { winner, data } = context.study;
   const failures = failureSection(context);
-  if (!winner) return [failures, winnerSection(context)];
+  if (!winner) return [failures, winnerSection(context), referencesSection(context)];
   return [
     data.has_failed && failures,
     winnerSection(context),
+    reusableSection(context),
+    referencesSection(context),
     context.actions && latestSection(context),
     trialsSection(context),
     adviceSection(context),

@@ -1,16 +1,15 @@
 // The top of a study: the reference beside the winner, its score, what still differs, and its prompt.
 
 import { h } from "./dom.js";
-import { axisList, counted, figure, heading, recipe } from "./parts.js";
+import { axisList, copyButton, counted, figure, heading, recipe } from "./parts.js";
 import { picture } from "./pictures.js";
+import { referenceFigure } from "./references.js";
 
 const MANY_AXES = 8; // More would make a list that is taller than the pictures.
 
 export function winnerSection({ study, actions, open }) {
   const { data, winner } = study;
-  const reference =
-    data.reference &&
-    h("figure", null, picture(data.reference, "large", "The reference"), h("figcaption", null, "Reference"));
+  const reference = referenceFigure(data);
   if (!winner) {
     const waiting = h("figure", null, h("span.picture.empty", null, "No trial has finished yet."));
     return h("section.hero", null, h("div.pair", null, reference, waiting));
@@ -31,6 +30,17 @@ export function winnerSection({ study, actions, open }) {
     h("div.pair", null, reference, render),
     verdict(study),
     h("div.card.best", null, heading("Best prompt", reliability(study, true)), recipe(winner, { actions })),
+  );
+}
+
+export function reusableSection({ study }) {
+  const prompt = study.data.reusable_prompt;
+  if (!prompt) return null;
+  return h(
+    "section.card.reliable",
+    null,
+    heading("To use it again", "fill in the slot"),
+    h("div.recipe", null, h("p.prompt", null, prompt), h("div.buttons", null, copyButton(prompt))),
   );
 }
 
