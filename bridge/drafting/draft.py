@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from comfy_nodes.common.errors import InputError, JudgeError
 from comfy_nodes.judge.evidence import YES
@@ -30,12 +30,7 @@ class Draft(NamedTuple):
 
 def draft_knobs(outline: SearchSpace, references: Sequence[View]) -> Draft:
     """`outline` is a space that has no knobs yet."""
-    words = Words(references, outline)
-    draft = _Draft(words, needed=("subject", "medium", *(_BACKDROP if words.has_backdrop else ())))
-    draft.read(["subject"])  # First, since other questions name it.
-    draft.read([name for name in ASPECTS if name not in ("subject", "detail")])
-    if len(references) > 1 and "object" in draft.knobs and "subject" not in draft.knobs:
-        draft.knobs["subject"] = draft.knobs.pop("object")  # It is the one thing that they all show.
+    draft = _Draft.of(outline, references)
     draft.add_colors()
     if not draft.knobs and len(references) > 1:
         raise InputError(
@@ -44,8 +39,14 @@ def draft_knobs(outline: SearchSpace, references: Sequence[View]) -> Draft:
         )
     if not draft.knobs:
         raise JudgeError("The judge found no words for the reference. Write a space: `optimize init` gives an example.")
-    differing = {*words.differing, *filter(words.applies, draft.needed)} if len(references) > 1 else set()
+    differing = {*draft.words.differing, *filter(draft.words.applies, ["medium"])} if len(references) > 1 else set()
     return Draft(draft.options(), [name for name in ASPECTS if name in differing and name not in draft.knobs])
+
+
+def shared_things(references: Sequence[View]) -> set[str]:
+    """The nouns for what all of them show."""
+    draft = _Draft.of(SearchSpace.from_dict({"open": True, "dialect": "tags"}), references, with_looks=False)
+    return {offer.phrase.split()[-1] for offers in draft.knobs.values() for offer in offers} - {"plain"}
 
 
 @dataclass
@@ -54,6 +55,17 @@ class _Draft:
     needed: tuple[str, ...]
     """The aspects that get their best phrase however doubtful, and are never left out."""
     knobs: Offers = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, outline: SearchSpace, references: Sequence[View], *, with_looks: bool = True) -> Self:
+        words = Words(references, outline)
+        draft = cls(words, needed=("subject", "medium", *(_BACKDROP if words.has_backdrop else ())))
+        draft.read(["subject"])  # First, since other questions name it.
+        names = [name for name, aspect in ASPECTS.items() if with_looks or not aspect.is_look]
+        draft.read([name for name in names if name not in ("subject", "detail")])
+        if len(references) > 1 and "object" in draft.knobs and "subject" not in draft.knobs:
+            draft.knobs["subject"] = draft.knobs.pop("object")  # It is the one thing that they all show.
+        return draft
 
     @property
     def chosen(self) -> dict[str, str]:
@@ -92,9 +104,7 @@ class _Draft:
     def _is_seen(self, name: str, offer: Offer) -> bool:
         if name not in self.needed:
             return _is_plain_to_see(name, offer)
-        if not self.words.must_be_seen_in_each(name):
-            return True
-        return offer.match >= ASPECTS[name].least_match if ASPECTS[name].is_look else _is_plain_to_see(name, offer)
+        return offer.is_sure or ASPECTS[name].is_look or not self.words.must_be_seen_in_each(name)
 
     def _repeats(self, name: str, offer: Offer) -> bool:
         others = said_beside(name, self.chosen)

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from statistics import fmean
 
+import numpy as np
+
 from comfy_nodes.judge.evidence import YES
 from comfy_nodes.judge.pooling import weakest
 from comfy_nodes.judge.wording import caption, claim
@@ -75,10 +77,12 @@ def _matched(offers: Offers, words: Words, render: View | None) -> Offers:
     each, theirs = [view.matches(captions) for view in words.views], render.matches(captions) if render else {}
 
     def matched(knob: str) -> Iterator[Offer]:
-        for offer in offers[knob]:
-            seen = [matches[offer.caption] for matches in each]
-            if max(seen) - weakest(seen) <= SHARED_WITHIN or not words.must_be_seen_in_each(knob):
-                match = fmean(seen)
+        seen = np.array([[matches[offer.caption] for matches in each] for offer in offers[knob]])
+        for offer, in_each in zip(offers[knob], seen, strict=True):
+            # A picture shows many things, but has one look. So that must keep up with the best in each.
+            best = seen.max(0) if words.is_look(knob) else in_each.max()
+            if not words.must_be_seen_in_each(knob) or weakest(in_each - best) >= -SHARED_WITHIN:
+                match = float(in_each.mean())
                 yield replace(offer, match=match, missing=match - theirs.get(offer.caption, match))
 
     return {knob: sorted(matched(knob), key=lambda offer: -offer.merit) for knob in offers}

@@ -93,6 +93,9 @@ class Words:
         """Whether its phrases have yet to show that the references share them. What `match` asks for, they do share."""
         return len(self.views) > 1 and not (self._is_given(knob) or self._aspect(knob).has_one_answer)
 
+    def is_look(self, knob: str) -> bool:
+        return self._aspect(knob).is_look
+
     def topic_of(self, knob: str) -> str:
         return topic(self.space.axis_of(knob), knob) if knob in self.space.knobs else topic(knob)
 

@@ -98,7 +98,7 @@ class Client:
     def upload(self, png: bytes, folder: str = "temp") -> str:
         """Store a picture on the server, and return what LoadImage calls it."""
         name = f"calibrator_{hashlib.sha256(png).hexdigest()[:24]}.png"
-        form = {"type": folder, "overwrite": "true"}
+        form = {"type": folder}  # Told to overwrite, ComfyUI would empty a file that another study's job is reading.
         saved = self._json(self._send("POST", "/upload/image", data=form, files={"image": (name, png, "image/png")}))
         path = "/".join(filter(None, (saved.get("subfolder"), saved["name"])))
         return f"{path} [temp]" if saved.get("type") == "temp" else path

@@ -1,6 +1,6 @@
-"""Find the references that do not belong with the rest, from their vectors alone."""
+"""Find the references that do not belong with the rest."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -14,35 +14,41 @@ T = TypeVar("T")
 class Kinship(NamedTuple):
     feature: str
     cosine: float
-    """From here on two pictures belong together, however much closer the others are."""
+    """From here on two pictures are alike, however much closer the others are. See the table in likeness.py."""
 
 
-# To drop a true member is worse than to keep a stranger, so these catch only plain cases. See likeness.py's table.
 KINSHIP: dict[Match, Kinship] = {
-    "all": Kinship("content", 0.74),
+    "all": Kinship("content", 0.66),
     "subject": Kinship("content", 0.66),
     "style": Kinship("look", 0.5),
 }
-FURTHER = 1.7  # An odd one is so many times as far from the rest as they are from each other.
+# How many times as far from the core a picture is as those are from each other. To drop a true member is worse than to
+# keep a stranger, so between the first two only words can tell.
+SUSPECT, FAR = 1.25, 1.7
 
 
-def odd_ones(references: Sequence[Features], match: Match) -> list[int]:
-    """Their positions. The rest are always the greater part."""
-    feature, close_enough = KINSHIP[match]
+def odd_ones(
+    references: Sequence[Features],
+    match: Match,
+    shares_words: Callable[[int, list[int]], bool | None] = lambda position, core: None,
+) -> list[int]:
+    """Their positions. Each is held against the core: the greater part of the references that is most alike.
+
+    `shares_words` says whether one shows a thing that the core shares, or None if the core shares none.
+    """
+    feature, alike = KINSHIP[match]
     vectors = np.array([unpacked(getattr(reference, feature)) for reference in references])
-    distances, kept = 1 - vectors @ vectors.T, list(range(len(references)))
-
-    def from_the_rest(position: int) -> float:
-        return float(np.median(distances[position, [other for other in kept if other != position]]))
-
-    while len(kept) - 1 > len(references) / 2:
-        furthest = max(kept, key=from_the_rest)
-        rest = [position for position in kept if position != furthest]
-        among_the_rest = np.median(distances[np.ix_(rest, rest)][np.triu_indices(len(rest), 1)])
-        if from_the_rest(furthest) < max(FURTHER * among_the_rest, 1 - close_enough):
-            break
-        kept = rest
-    return [position for position in range(len(references)) if position not in kept]
+    distances, size = 1 - vectors @ vectors.T, len(references) // 2 + 1
+    nearest_first = np.argsort(np.sort(distances)[:, :size].sum(1), kind="stable").tolist()
+    core, odd = nearest_first[:size], []
+    within = np.median(distances[np.ix_(core, core)][np.triu_indices(size, 1)])
+    for position in sorted(nearest_first[size:]):
+        distance = np.median(distances[position, core])
+        if distance > SUSPECT * within:
+            belongs = shares_words(position, core)
+            if belongs is False or (belongs is None and distance > max(FAR * within, 1 - alike)):
+                odd.append(position)
+    return odd
 
 
 def without(odd: Collection[int], references: Sequence[T]) -> list[T]:

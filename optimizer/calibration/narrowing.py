@@ -2,7 +2,10 @@
 
 import logging
 from dataclasses import replace
+from functools import cache
 
+from bridge.drafting.draft import shared_things
+from bridge.drafting.viewing import View
 from bridge.space import SearchSpace
 from comfy_nodes.common.errors import InputError
 from comfy_nodes.judge.differences import differences_in
@@ -19,8 +22,19 @@ def without_odd_ones(judging: Judging, space: SearchSpace) -> Judging:
     pictures = judging.references.pictures
     if len(pictures) < 3:  # Of two, neither is the odd one.
         return judging
-    odd = odd_ones([features_of(judging.judge, picture) for picture in pictures], space.match)
-    return replace(judging, odd=odd)
+    views = [View(judging.judge, picture) for picture in pictures]
+
+    @cache
+    def things_in(*positions: int) -> set[str]:
+        return shared_things([views[position] for position in positions])
+
+    def shares_words(position: int, core: list[int]) -> bool | None:
+        if space.match == "style" or not things_in(*core):
+            return None
+        return bool(things_in(*core) & things_in(position, core[0]))
+
+    features = [features_of(judging.judge, picture) for picture in pictures]
+    return replace(judging, odd=odd_ones(features, space.match, shares_words))
 
 
 def narrowed(space: SearchSpace, judging: Judging) -> SearchSpace:

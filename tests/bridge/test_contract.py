@@ -73,6 +73,15 @@ def test_a_prompt_becomes_a_picture_and_a_report_and_only_the_judge_runs_again(r
     assert "9" not in entry["outputs"]
 
 
+def test_a_picture_that_is_there_already_is_not_written_again(client):
+    def stamp(name):
+        return client._send("GET", "/view", params={"filename": name, "type": "input"}).headers.get("etag")
+
+    name = client.upload(GOAL.reference_png, "input")
+    before = stamp(name)
+    assert (client.upload(GOAL.reference_png, "input"), stamp(name)) == (name, before)
+
+
 def test_the_reference_is_read_without_a_sampler(judge):
     reading = assess(judge, GOAL, [REFERENCE])
     assert (reading.overall_score, reading.axes["color"].diff) == (1, "both red")

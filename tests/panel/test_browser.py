@@ -12,9 +12,10 @@ from tests.support.project import text_to_image
 from tests.support.stand_ins import paint
 
 HOSTILE = "<img src=x onerror=alert(1)>"
-_TRANSFER = """([data, name]) => {
+_TRANSFER = """(files) => {
     const transfer = new DataTransfer();
-    transfer.items.add(new File([Uint8Array.from(atob(data), (c) => c.charCodeAt(0))], name));
+    for (const [data, name] of files)
+      transfer.items.add(new File([Uint8Array.from(atob(data), (c) => c.charCodeAt(0))], name));
     return transfer;
 }"""
 
@@ -26,7 +27,12 @@ def open_panel(editor):
 
 
 def drop(editor, content, name="look.png"):
-    transfer = editor.page.evaluate_handle(_TRANSFER, [base64.b64encode(content).decode(), name])
+    drop_several(editor, {name: content})
+
+
+def drop_several(editor, files):
+    encoded = [[base64.b64encode(content).decode(), name] for name, content in files.items()]
+    transfer = editor.page.evaluate_handle(_TRANSFER, encoded)
     open_panel(editor).dispatch_event("drop", {"dataTransfer": transfer})
 
 
@@ -112,3 +118,25 @@ def test_faults_are_told_and_the_panel_recovers(editor, user, comfy):
     expect(alert).to_be_hidden()
     press(panel, "Continue")
     expect(panel.get_by_role("button", name="Put on canvas").first).to_be_visible()
+
+
+def test_several_pictures_are_one_goal_or_get_a_study_each(editor, user):
+    panel = open_panel(editor.open(text_to_image()))
+    files = {f"{colour}.png": png_bytes(paint(f"a fox in {colour}")) for colour in ("red", "blue")}
+    drop_several(editor, files | {"notes.txt": b"words"})
+    expect(panel.get_by_role("alert")).to_contain_text("notes.txt is no picture")
+    expect(panel.get_by_text("2 pictures")).to_be_visible()
+    panel.get_by_text("Options", exact=True).click()
+    panel.get_by_label("Words to try").select_option(label="zoo.yaml")
+    press(panel, "Calibrate")
+    expect(panel.get_by_role("button", name="Continue")).to_be_visible()
+    expect(panel.locator(".pc-references figcaption")).to_have_text(["blue.png", "red.png"])
+    expect(panel.locator(".pc-references")).to_contain_text("They differ in colour")
+    expect(panel.locator(".pc-best .pc-prompt")).to_have_text("fox")
+
+    press(panel, "All studies")
+    panel.get_by_label("Find").select_option(label="A prompt for each")
+    press(panel, "Calibrate")
+    expect(panel.get_by_text("2 of 2 pictures have a prompt")).to_be_visible()
+    expect(panel.locator(".pc-studies > button")).to_have_count(3)
+    assert (user.folder / "studies" / "blue_and_red-overview" / "red.txt").read_text() == "fox, red\n"

@@ -157,7 +157,9 @@ class FakeComfy:
             form = email.message_from_bytes(f"Content-Type: {content_type}\r\n\r\n".encode() + data).get_payload()
             parts = {part.get_param("name", header="content-disposition"): part for part in form}
             kind, name = parts["type"].get_payload() if "type" in parts else "input", parts["image"].get_filename()
-            (self.folder / kind / name).write_bytes(parts["image"].get_payload(decode=True))
+            file, content = self.folder / kind / name, parts["image"].get_payload(decode=True)
+            if "overwrite" in parts or not (file.is_file() and file.read_bytes() == content):
+                file.write_bytes(content)
             return 200, {"name": name, "subfolder": "", "type": kind}
         body = json.loads(data or "{}")
         if route == "/prompt":
