@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, overload
 
 import optuna
 from PIL import Image
@@ -23,6 +23,7 @@ from .calibration.equipment import Evaluate
 from .each import Batch, BatchEvent, PictureDone
 
 Reference = str | PathLike[str] | Image.Image
+Space = SearchSpace | Mapping[str, Any] | str | PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -46,10 +47,36 @@ class Result:
     """How many of the `renders` are copies of other studies', and so cost nothing."""
 
 
+@overload
 def calibrate(
     reference: Reference | Sequence[Reference],
     render: Draw,
-    space: SearchSpace | Mapping[str, Any] | str | PathLike[str] | None = None,
+    space: Space | None = None,
+    trials: int | None = None,
+    judge: str | None = None,
+    *,
+    each: Literal[True],
+    **keywords: Any,
+) -> list[Result | Exception]: ...
+
+
+@overload
+def calibrate(
+    reference: Reference | Sequence[Reference],
+    render: Draw,
+    space: Space | None = None,
+    trials: int | None = None,
+    judge: str | None = None,
+    *,
+    each: Literal[False] = False,
+    **keywords: Any,
+) -> Result: ...
+
+
+def calibrate(  # type: ignore[misc]  # The overloads only tell the two results apart.
+    reference: Reference | Sequence[Reference],
+    render: Draw,
+    space: Space | None = None,
     trials: int | None = None,
     judge: str | None = None,
     *,
@@ -207,7 +234,7 @@ def _as_sources(reference: Reference | Sequence[Reference]) -> list[Source]:
     return sources
 
 
-def _as_space(space: SearchSpace | Mapping[str, Any] | str | PathLike[str]) -> SearchSpace:
+def _as_space(space: Space) -> SearchSpace:
     if isinstance(space, SearchSpace):
         return space
     return SearchSpace.from_dict(space) if isinstance(space, Mapping) else SearchSpace.load(space)

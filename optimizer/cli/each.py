@@ -9,9 +9,12 @@ from bridge.terminal import FAILED, messages, printable, say
 
 from ..calibration import TrialFinished
 from ..each import AllDone, Batch, BatchEvent, InStudy, PictureDone
+from ..each.batch import current_picture
 from ..results.overview import PAGE, tally
 from ..results.summary import describe
 from .display import print_summary
+
+_ABOUT_ONE_STUDY = ("optimizer.study", "optimizer.calibration.calibration")
 
 
 def run_batch(batch: Batch, *, as_json: bool) -> None:
@@ -47,11 +50,13 @@ def _print_json(event: BatchEvent) -> None:
 
 @contextlib.contextmanager
 def _each_message_once() -> Iterator[None]:
-    """Every study says the same of the workflow and the judge."""
+    """Every study says the same of the workflow and the judge. What one says of itself gets its picture's name."""
     told: set[str] = set()
 
     def is_new(record: logging.LogRecord) -> bool:
-        message = record.getMessage()
+        message, picture = record.getMessage(), current_picture.get()
+        if picture and record.levelno > logging.INFO and record.name.startswith(_ABOUT_ONE_STUDY):
+            record.msg, record.args = (message := f"{picture}: {message}"), ()
         if message in told:
             return False
         told.add(message)

@@ -2,7 +2,9 @@
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -27,9 +29,13 @@ from .lanes import Lanes, Servers, lanes_for, name_of
 from .roster import Entry, Progress, Roster, overview_folder
 
 ALIKE_FAILURES = 3  # So many new pictures in a row that fail in the same words show that the fault is not theirs.
+OUTAGES_OF_A_PICTURE = 3  # By then, it may be this picture's renders that bring the server down.
 OVERVIEW_SECONDS = 10  # How often the overview is written while the batch runs.
 
 _CUT_SHORT = (Ending.STOPPED, Ending.TIMEOUT)
+
+current_picture = ContextVar("current_picture", default="")
+"""The name of the one that this thread works on, for whoever shows the log."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +88,7 @@ class Batch:
         self._series, self._lock = Series(), threading.RLock()
         self._started = self._written = time.monotonic()
         self._failures: list[str] = []
+        self._outages: Counter[tuple[str, Servers]] = Counter()
 
     def run(self, on_event: Callable[[BatchEvent], None] = lambda event: None) -> AllDone:
         """`on_event` is called by one thread at a time."""
@@ -110,12 +117,19 @@ class Batch:
 
     def _see_to(self, entry: Entry, servers: Servers) -> None:
         position, had_failed = self._positions[entry.row.name], entry.progress == Progress.FAILED
-        calibration = finished = failure = None
+        calibration = finished = None
+        failure: Exception | None = None
+        current_picture.set(entry.row.reference)
         try:
             calibration = self._begin(entry, self.sources[position], servers)
             finished = calibration.run(lambda event: self._tell(InStudy(entry.row.name, event)))
-        except (Stopped, ServerDown, SetupError, WorkflowError):  # None of these is the picture's fault.
+        except (Stopped, SetupError, WorkflowError):  # None of these is the picture's fault.
             raise
+        except ServerDown as error:
+            self._outages[entry.row.name, servers] += 1
+            if self._outages[entry.row.name, servers] < OUTAGES_OF_A_PICTURE:
+                raise
+            failure = error
         except Exception as error:
             if not (isinstance(error, CalibratorError | OSError) or self._render):
                 raise

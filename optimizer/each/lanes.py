@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 from bridge.server.client import Address
 from bridge.server.waiting import retry_delays
-from comfy_nodes.common.defaults import DEFAULT_SERVER
+from comfy_nodes.common.defaults import DEFAULT_SERVER, OUTAGE_SECONDS
 from comfy_nodes.common.errors import ServerDown, SetupError, Stopped
 
 from ..calibration.equipment import is_down, open_clients
@@ -35,7 +35,10 @@ def name_of(servers: Servers) -> str:
 
 
 class Lanes:
-    """`work` sees to one picture. If it raises a server's trouble, the picture goes to another server."""
+    """`work` sees to one picture. If it raises a server's trouble, the picture goes to another server.
+
+    If it raises `Stopped`, no more pictures are begun.
+    """
 
     def __init__(
         self,
@@ -47,7 +50,7 @@ class Lanes:
         self._lanes, self._work, self._stop = lanes, work, stop
         self._waiting = sorted(entries, key=lambda entry: entry.progress)
         self._answering = set(map(name_of, lanes))
-        self._busy = 0
+        self._busy, self._has_answered = 0, False
         self._error: BaseException | None = None
         self._lock = threading.Lock()
 
@@ -85,18 +88,26 @@ class Lanes:
         while self._has_work():
             if not (entry := self._take(name_of(lane))):
                 self._stop.wait(RESTING_SECONDS)
-                continue
-            try:
-                self._work(entry, lane)
-            except Stopped:
-                return
-            except (ServerDown, SetupError) as error:
-                self._give_back(entry, name_of(lane), error)
-                if not (isinstance(error, ServerDown) and self._comes_back(lane)):
+            elif trouble := self._work_on(entry, lane):
+                self._go_without(lane, trouble)
+                if not (isinstance(trouble, ServerDown) and self._comes_back(lane, trouble)):
                     return
-            else:
-                with self._lock:
-                    self._busy -= 1
+
+    def _work_on(self, entry: Entry, lane: Servers) -> ServerDown | SetupError | None:
+        try:
+            self._work(entry, lane)
+            self._has_answered = True
+        except Stopped:
+            with self._lock:
+                self._waiting.clear()
+        except (ServerDown, SetupError) as trouble:
+            with self._lock:
+                self._waiting.insert(0, entry)
+            return trouble
+        finally:
+            with self._lock:
+                self._busy -= 1
+        return None
 
     def _has_work(self) -> bool:
         """A picture that is being worked on may yet come back."""
@@ -112,19 +123,20 @@ class Lanes:
                     return self._waiting.pop(position)
         return None
 
-    def _give_back(self, entry: Entry, server: str, error: Exception) -> None:
-        """Raises the error if no other server is left."""
+    def _go_without(self, lane: Servers, trouble: Exception) -> None:
+        """Raises the trouble if no server is left, unless this one has worked so far and may only be restarting."""
+        server, may_come_back = name_of(lane), lane and self._has_answered and isinstance(trouble, ServerDown)
         with self._lock:
-            self._waiting.insert(0, entry)
-            self._busy -= 1
             is_news = server in self._answering
             self._answering.discard(server)
-            if not self._answering:
-                raise error
+            if not (self._answering or may_come_back):
+                raise trouble
         if is_news:
-            log.warning("%s\nGoing on without %s.", error, server)
+            log.warning("%s\nGoing on without %s.", trouble, server)
 
-    def _comes_back(self, lane: Servers) -> bool:
+    def _comes_back(self, lane: Servers, trouble: ServerDown) -> bool:
+        """Waits for as long as any server answers, and a while longer."""
+        last_answer = time.monotonic()
         for delay in retry_delays():
             if self._stop.wait(delay) or not self._has_work():
                 break
@@ -132,4 +144,8 @@ class Lanes:
                 with self._lock:
                     self._answering.add(name_of(lane))
                 return True
+            if self._answering:
+                last_answer = time.monotonic()
+            elif time.monotonic() - last_answer > OUTAGE_SECONDS:
+                raise trouble
         return False

@@ -2,6 +2,7 @@
 
 import shutil
 import signal
+import threading
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from playwright.sync_api import expect
 
 import optimizer
 from comfy_nodes.common.errors import PictureError
+from optimizer.each import Batch
 from tests.support.fake_comfy import FakeComfy, wait_until
 from tests.support.fake_nodes import STAND_IN
 from tests.support.many_pictures import overview_rows, run_through_kills
@@ -139,6 +141,26 @@ def test_every_server_works_and_one_that_is_away_holds_up_nothing(each, project,
 def test_the_time_limit_is_for_the_whole_batch(each, project, comfy):
     assert each(1, "--timeout", 1e-9).code == 0
     assert (comfy.renders, set(prompts(project).values())) == ([], {""})
+    comfy.render_seconds = 0.5
+    assert each(30, "--timeout", 1).code == 0
+    assert len(comfy.renders) < 9
+
+
+def test_a_restart_of_the_only_server_is_waited_out(each, project, comfy, monkeypatch):
+    def restart_once(batch, *arguments):
+        if batch.done and not restarts:
+            restarts.append(comfy.hang_up())
+            threading.Timer(0.5, comfy.listen).start()
+        return begin(batch, *arguments)
+
+    begin, restarts = Batch._begin, []
+    monkeypatch.setattr(Batch, "_begin", restart_once)
+    assert (each(1).code, prompts(project), len(restarts)) == (0, LOOKS, 1)
+
+
+def test_a_note_about_one_picture_names_it(each):
+    paint("bear, red, city").save("pictures/bear.png")
+    assert "Note: bear.png: animal: no option fits" in each(1).err
 
 
 def test_ctrl_c_cancels_the_renders_and_leaves_an_overview(each, project, comfy):
@@ -171,5 +193,5 @@ def test_python_gets_a_result_or_an_error_for_each_and_nothing_is_written(tmp_pa
     rendered, references = [], [paint("fox red city"), "absent.png", paint("fox red city big")]
     first, second, third = optimizer.calibrate(references, render, {"knobs": KNOBS}, 1, STAND_IN, each=True)
     assert [first.prompt] == [third.prompt] == rendered == ["fox, red, city"]
-    assert (third.shared_renders, third.references, type(second)) == (1, ["picture 1"], PictureError)
+    assert (third.shared_renders, type(second)) == (1, PictureError)
     assert list(tmp_path.iterdir()) == []

@@ -36,8 +36,8 @@ def overview_rows(folder, name="pictures"):
         return {row["reference"].removeprefix("'"): row for row in csv.DictReader(file)}
 
 
-def run_through_kills(folder, pictures, kills, seed, watch=lambda process: None):
-    """Returns counts. `wrong`, `lost` and `repeated` must be 0. `watch` is given the last, whole run."""
+def run_through_kills(folder, pictures, kills, seed):
+    """Returns counts. `wrong`, `lost` and `repeated` must be 0."""
     rng, shown = random.Random(seed), {}
     set_up(folder)
     looks = fill(folder / "pictures", pictures, rng)
@@ -63,7 +63,6 @@ def run_through_kills(folder, pictures, kills, seed, watch=lambda process: None)
             events = [json.loads(line) for line in lines if line.startswith("{") and line.endswith("\n")]
             shown |= {(one["study"], one["trial"]): one["prompt"] for one in events if one["event"] == "trial"}
         process = spawn(folder, *flags)
-        watch(process)
         assert "Traceback" not in (output := process.communicate()[0]), output
 
     rows, wrong, kept = overview_rows(folder), 0, {}
