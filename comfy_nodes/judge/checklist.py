@@ -16,6 +16,7 @@ from .evidence import (
     chances_of,
     floor_of,
     kept_of,
+    nearness_of,
     profile_of,
 )
 from .likeness import likeness, likeness_to_all
@@ -57,6 +58,7 @@ class OptionsMeasure(BaseModel):
     trust: float
     fit: float
     is_open: bool
+    is_a_list_of_looks: bool = False
 
     @classmethod
     def of(cls, knob: KnobInReference) -> Self:
@@ -76,6 +78,7 @@ class OptionsMeasure(BaseModel):
             trust=knob.trust,
             fit=knob.fit,
             is_open=knob.is_open,
+            is_a_list_of_looks=knob.is_a_list_of_looks,
         )
 
     @cached_property
@@ -107,6 +110,10 @@ class OptionsMeasure(BaseModel):
 
     def agreement_in(self, measurement: Measurement, unit: float) -> float:
         """An open knob's options are not rivals: a render should show each one that the reference shows."""
+        if self.is_a_list_of_looks:
+            in_reference = {option.text: EMBEDDING_SCALE * option.match_in_reference for option in self.options}
+            in_render = {option.text: EMBEDDING_SCALE * option.match_in(measurement) for option in self.options}
+            return nearness_of(self.reference, in_reference, in_render)
         evidence = self.evidence_in(measurement, unit)
         agreement = agreement_of(self.reference, evidence, self.floor)
         return min(agreement, kept_of(self.reference, self._to_keep(evidence))) if self.is_open else agreement

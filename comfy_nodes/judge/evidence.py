@@ -27,6 +27,7 @@ SEEN, BELOW_THE_BEST = 0.3, 1.5  # An option is seen above the first, or within 
 # How surely the reference's best option fits it: from 0 to 1 between these, by its evidence or by its lead.
 FITTING_EVIDENCE, FITTING_LEAD = (-0.1, 0.9), (0.8, 1.8)
 CHANCE_SHARPNESS = 2.0  # Softer than the above, since these chances steer a search that must not rule much out.
+LOOK_REACH = 1.5  # A look that is this far behind the reference's best counts 1/e of that.
 _CERTAINTY = 100  # More evidence than this would only overflow.
 
 
@@ -84,6 +85,19 @@ def agreement_of(reference: Evidence, render: Evidence, floor: float) -> float:
 def kept_of(reference: Evidence, render: Evidence) -> float:
     """How much the render has kept of the option that it has lost most."""
     return float(np.interp(max(reference[option] - value for option, value in render.items()), LOST, (1, 0)))
+
+
+def nearness_of(reference: Evidence, in_reference: Evidence, in_render: Evidence) -> float:
+    """For looks, which shade into each other: how well those that the render shows describe the reference.
+
+    The last two are the embedding's evidence alone.
+    """
+    best = max(reference.values())
+
+    def fitness(seen: Evidence) -> float:
+        return sum(share * math.exp((reference[look] - best) / LOOK_REACH) for look, share in chances_of(seen).items())
+
+    return min(fitness(in_render) / max(fitness(in_reference), 1e-9), 1)
 
 
 def chances_of(evidence: Evidence) -> dict[str, float]:

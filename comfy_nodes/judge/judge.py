@@ -24,7 +24,7 @@ from .text_vectors import TextVectors
 from .wording import asks_for_a_quote
 
 # Raise this with any change to what is asked, or to how it is answered. Stored pictures are then measured again.
-VERSION = 5
+VERSION = 6
 
 REMEMBERED_PICTURES = 64
 KEPT_LOOKS = 3  # The reference, the grey picture and a render. Each holds up to 250 MB on the device.

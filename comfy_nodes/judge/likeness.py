@@ -42,7 +42,7 @@ class Ramp(NamedTuple):
 # The palette's is 0.95 for the same prompt, and under 0.6 where a backdrop has another colour. SigLIP hardly sees that.
 RAMPS: dict[Match, list[Ramp]] = {
     "all": [Ramp("content", 0.735, 0.06, 1), Ramp("look", 0.5, 0.17, 0.5), Ramp("palette", 0.55, 0.06, 1)],
-    "style": [Ramp("look", 0.45, 0.17, 0.6), Ramp("texture", 0.83, 0.06, 0.4)],
+    "style": [Ramp("look", 0.45, 0.17, 0.85), Ramp("texture", 0.83, 0.06, 0.15)],
     "subject": [Ramp("content", 0.6, 0.05, 1)],
 }
 

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..common.measurement import Measurement, Questions
-from ..common.rubric import LIKENESS, KnobQuestion, Rubric
-from .evidence import ABSENT, BIAS_SHARE, EMBEDDING_SCALE, Evidence, Vector, fit_of, trust_in, unit_of
+from ..common.rubric import LIKENESS, WHOLE_LOOK, KnobQuestion, Match, Rubric
+from .evidence import ABSENT, BIAS_SHARE, EMBEDDING_SCALE, LEAST_TRUST, Evidence, Vector, fit_of, trust_in, unit_of
 from .pooling import phrases_for, pooled
 from .wording import caption, claim, open_question, topic
 
@@ -68,10 +68,11 @@ class OpenQuestion(NamedTuple):
 class KnobInReference:
     """One knob as far as the reading goes. A property can be used once the round that it needs has been answered."""
 
-    def __init__(self, axis: str, knob: str, asked: KnobQuestion, reading: Reading) -> None:
+    def __init__(self, axis: str, knob: str, asked: KnobQuestion, reading: Reading, match: Match) -> None:
         self.axis, self.knob, self.reading, self.is_open = axis, knob, reading, asked.open
         self.topic = topic(axis, knob)
         self.may_be_absent = "" in asked.options
+        self.is_a_list_of_looks = match == "style" and knob in WHOLE_LOOK and not (asked.open or self.may_be_absent)
         self.captions = {option: caption(self.topic, option) for option in asked.options if option}
 
     @cached_property
@@ -111,6 +112,8 @@ class KnobInReference:
         return evidence | {"": ABSENT} if self.may_be_absent else evidence
 
     def _trust_in(self, votes: Vector) -> float:
+        if self.is_a_list_of_looks:  # The embedding is the better witness of those.
+            return LEAST_TRUST
         return max(trust_in(votes), TRUST_IN_WORDINGS if self.is_open else 0)
 
     def _votes(self, reference: Measurement) -> Vector:
@@ -128,7 +131,7 @@ def knobs_in(rubric: Rubric, reading: Reading) -> list[KnobInReference]:
     for name, axis in rubric.axes.items():
         for knob, asked in axis.knobs.items():
             if any(asked.options):
-                knobs.append(KnobInReference(name, knob, asked, reading))
+                knobs.append(KnobInReference(name, knob, asked, reading, rubric.match))
     return knobs
 
 

@@ -17,7 +17,7 @@ from .phrases import without_article
 from .reading import Reading
 
 # Raise this with any change to a formula, so that the scores which a study shows in Optuna are written again.
-FORMULA = 4
+FORMULA = 5
 
 DIGITS = 4
 DESCRIPTION_CLARITY = 0.5  # Free words are a looser measure than a list of options.
@@ -96,6 +96,8 @@ def _compare_options(
     # The judge's own word for these may fit two pictures that look quite different, and would then never be changed.
     if listed.is_open and knob in WHOLE_LOOK:
         agreement = min(agreement, look)
+    elif listed.is_a_list_of_looks:
+        agreement *= look**0.5  # A picture that shows none of the looks is still nearest to some.
     if in_words:
         agreement = listed.fit * agreement + (1 - listed.fit) * in_words.score
     agreement = round(agreement, DIGITS)
