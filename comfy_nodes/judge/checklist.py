@@ -1,5 +1,6 @@
 """What every render is asked, with the reference's answers. It follows from a rubric and a whole reading."""
 
+import math
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -110,13 +111,16 @@ class OptionsMeasure(BaseModel):
 
     def agreement_in(self, measurement: Measurement, unit: float) -> float:
         """An open knob's options are not rivals: a render should show each one that the reference shows."""
-        if self.is_a_list_of_looks:
-            in_reference = {option.text: EMBEDDING_SCALE * option.match_in_reference for option in self.options}
-            in_render = {option.text: EMBEDDING_SCALE * option.match_in(measurement) for option in self.options}
-            return nearness_of(self.reference, in_reference, in_render)
         evidence = self.evidence_in(measurement, unit)
         agreement = agreement_of(self.reference, evidence, self.floor)
         return min(agreement, kept_of(self.reference, self._to_keep(evidence))) if self.is_open else agreement
+
+    def nearness(self, matches: dict[str, float], look: float) -> float:
+        """The score on a list of looks, from a picture's match with each, and its likeness in style."""
+        in_reference = {option.text: EMBEDDING_SCALE * option.match_in_reference for option in self.options}
+        in_picture = {option: EMBEDDING_SCALE * match for option, match in matches.items()}
+        # A picture that shows none of the looks is still nearest to some, so its likeness counts too.
+        return nearness_of(self.reference, in_reference, in_picture) * math.sqrt(look)
 
     def most_missed_in(self, measurement: Measurement, unit: float) -> str:
         evidence = self._to_keep(self.evidence_in(measurement, unit))

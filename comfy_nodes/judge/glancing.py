@@ -4,7 +4,7 @@ import numpy as np
 
 from ..common.measurement import Features, Measurement, unpacked
 from ..common.rubric import WHOLE_LOOK
-from .checklist import Checklist, OptionsMeasure
+from .checklist import Checklist, Option, OptionsMeasure
 from .evidence import EMBEDDING_SCALE
 from .likeness import likeness
 
@@ -15,8 +15,14 @@ MISSED = (
 
 
 def score_at_a_glance(checklist: Checklist, listed: OptionsMeasure, blank: Measurement, picture: Features) -> float:
+    look, content = likeness(checklist.features, picture, "style"), unpacked(picture.content)
+
+    def seen(option: Option) -> float:
+        return float(content @ unpacked(blank.meanings[option.caption])) - option.match_bias
+
+    if listed.is_a_list_of_looks:
+        return listed.nearness({option.text: seen(option) for option in listed.options}, look)
     if listed.knob in WHOLE_LOOK:
-        return likeness(checklist.features, picture, "style")
+        return look
     shown = listed.options[0]
-    match = float(unpacked(picture.content) @ unpacked(blank.meanings[shown.caption])) - shown.match_bias
-    return float(np.interp(EMBEDDING_SCALE * (shown.match_in_reference - match), MISSED, (1, 0)))
+    return float(np.interp(EMBEDDING_SCALE * (shown.match_in_reference - seen(shown)), MISSED, (1, 0)))

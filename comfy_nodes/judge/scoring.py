@@ -97,7 +97,7 @@ def _compare_options(
     if listed.is_open and knob in WHOLE_LOOK:
         agreement = min(agreement, look)
     elif listed.is_a_list_of_looks:
-        agreement *= look**0.5  # A picture that shows none of the looks is still nearest to some.
+        agreement = listed.nearness({option.text: option.match_in(measurement) for option in listed.options}, look)
     if in_words:
         agreement = listed.fit * agreement + (1 - listed.fit) * in_words.score
     agreement = round(agreement, DIGITS)

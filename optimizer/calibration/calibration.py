@@ -256,7 +256,7 @@ class Calibration:
             first_guess=record.revision.first_guess,
             choices=record.choices,
             allowed=record.allowed,
-            expected=record.revision.expected,
+            hearsay=record.hearsay(),
         )
 
     def _tell_of_oddities(self, study: Study) -> None:

@@ -14,7 +14,7 @@ from comfy_nodes.common.report import Report
 
 from . import priors
 from .allowed import AllowedValues
-from .hearsay import Expected, log_odds_of
+from .hearsay import NO_HEARSAY, Hearsay, log_odds_of
 from .params import rounded
 from .suggestions import Suggestions, first_phrases
 from .trials import TrialRecord
@@ -71,12 +71,12 @@ class Evidence:
         space: SearchSpace,
         reading: Report | None,
         allowed: AllowedValues | None = None,
-        expected: Expected | None = None,
+        hearsay: Hearsay = NO_HEARSAY,
     ) -> None:
         self.space, self.allowed = space, allowed or AllowedValues(space)
         self.hearsay = {
             knob: log_odds_of(space.params[knob], scores)
-            for knob, scores in (expected or {}).items()
+            for knob, scores in hearsay.expected.items()
             if knob in space.params
         }
         self.positions = {name: {value: i for i, value in enumerate(values)} for name, values in space.params.items()}

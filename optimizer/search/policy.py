@@ -1,8 +1,8 @@
 """The default strategy: greedy steps on every axis at once, guided by the posterior.
 
 Once no more gain is expected, a person who has chosen gets variations of the winner to compare, idle phrases are
-trimmed, TPE tries settings and the options that are still in doubt, and then come fresh seeds. No render goes to a
-prompt that is known to be worse.
+trimmed, TPE tries settings and the options that are still in doubt, and then come other studies' renders and fresh
+seeds. No render goes to a prompt that is known to be worse.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,7 +18,7 @@ from .allowed import AllowedValues
 from .choices import Choices
 from .confirm import on_fresh_seeds, seeds_change_nothing
 from .evidence import Evidence, Name
-from .hearsay import Expected
+from .hearsay import Hearsay
 from .likeness import Array
 from .plain import OptunaStrategy
 from .posterior import Choice, Posterior
@@ -39,10 +39,11 @@ class Guided:
         target: float | None,
         allowed: AllowedValues,
         choices: Choices,
-        expected: Expected,
+        hearsay: Hearsay,
     ) -> None:
-        self.evidence, self.allowed, self.choices = Evidence(space, reading, allowed, expected), allowed, choices
+        self.evidence, self.allowed, self.choices = Evidence(space, reading, allowed, hearsay), allowed, choices
         self.tpe = OptunaStrategy(space, allowed, Stage.TPE, warm_up=priors.TRIALS_TO_SETTLE)
+        self.at_hand = [Proposal(candidate, Stage.SHARED) for candidate in hearsay.at_hand]
         self.target = target or priors.GOOD_MATCH
 
     def proposals(self, trials: Sequence[TrialRecord], rng: np.random.Generator) -> Iterator[Proposal]:
@@ -64,6 +65,7 @@ class Guided:
                     yield decision.proposal(screened, Stage.TPE)
         for near in decision.one_change_each(open_values):
             yield decision.proposal(near, Stage.TPE)
+        yield from self.at_hand
         yield from on_fresh_seeds(self.allowed.among(trials), self.evidence.space.seed)
 
 

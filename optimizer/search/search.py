@@ -14,10 +14,9 @@ from comfy_nodes.common.launch import pip_install
 from comfy_nodes.common.report import Report
 from comfy_nodes.common.safety import is_unsafe
 
-from . import hearsay
 from .allowed import AllowedValues
 from .choices import NO_CHOICES, Choices
-from .hearsay import Expected
+from .hearsay import NO_HEARSAY, Hearsay, drafted_first
 from .plain import Climb, OptunaStrategy, Random
 from .policy import Guided
 from .trials import Proposal, Stage, TrialRecord, best_of, on_seed
@@ -46,7 +45,7 @@ class Search:
         first_guess: One more warm start, after those of the space.
         choices: The person's pick and preferences.
         allowed: The params that the person has limited, each with the only values to propose.
-        expected: By knob and option, the score that other studies' renders of it promise.
+        hearsay: What other studies' renders say.
     """
 
     def __init__(
@@ -60,10 +59,10 @@ class Search:
         first_guess: Mapping[str, Value] | None = None,
         choices: Choices = NO_CHOICES,
         allowed: Mapping[str, Sequence[Value]] | None = None,
-        expected: Expected | None = None,
+        hearsay: Hearsay = NO_HEARSAY,
     ) -> None:
         self.space, self.seed, self.choices, self.allowed = space, seed, choices, AllowedValues(space, allowed)
-        self.expected = expected or {}
+        self.hearsay = hearsay
         self.strategy = self._strategy(strategy, reading, target)
         self.warm_starts: list[Mapping[str, Value]] = []
         for guess in [*space.warm_starts, *filter(None, [first_guess])]:
@@ -89,13 +88,13 @@ class Search:
 
     def expects_no_gain_from(self, proposal: Proposal) -> bool:
         """The default strategy turns to TPE and seeds only once its model sees nothing more to be had."""
-        return isinstance(self.strategy, Guided) and proposal.stage in (Stage.TPE, Stage.SEED)
+        return isinstance(self.strategy, Guided) and proposal.stage in (Stage.TPE, Stage.SHARED, Stage.SEED)
 
     def _strategy(self, name: str, reading: Report | None, target: float | None) -> Strategy:
         check_strategy(name)
         match name:
             case "guided":
-                return Guided(self.space, reading, target, self.allowed, self.choices, self.expected)
+                return Guided(self.space, reading, target, self.allowed, self.choices, self.hearsay)
             case "random":
                 return Random(self.space, self.allowed)
             case "greedy":
@@ -126,7 +125,7 @@ class Search:
             yield Proposal(self.space.as_given(prompt), Stage.GIVEN)
         if self.space.open and not self.warm_starts and not any(trial.candidate.params for trial in trials):
             drafted = {
-                name: hearsay.first_guess(values, self.expected.get(name, {}))
+                name: drafted_first(values, self.hearsay.expected.get(name, {}))
                 for name, values in self.allowed.values.items()
             }
             yield Proposal(self.space.candidate(drafted), Stage.WARM_START)

@@ -17,6 +17,7 @@ class Stage(StrEnum):
     TPE = "tpe"
     GP = "gp"
     RANDOM = "random"
+    SHARED = "shared"
     SEED = "seed"
     CONFIRM = "confirm"
 

@@ -61,6 +61,8 @@ class Revised(_Entry):
     """The positions of those references that are unlike the rest, and so no part of the goal."""
     expected: dict[str, dict[str, float]] = {}
     """By knob and option: the score that other studies' renders of it promised when this one began."""
+    at_hand: list[Candidate] = []
+    """Those of their renders that looked most like the reference."""
 
 
 class RunStarted(_Entry):

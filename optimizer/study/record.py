@@ -16,6 +16,7 @@ from comfy_nodes.judge.scoring import reference_report, score_batch
 
 from ..search import TrialRecord
 from ..search.choices import Choices, Pair
+from ..search.hearsay import Hearsay
 from ..search.winner import winner_of
 from .allowing import Allowed, in_force
 from .entries import (
@@ -154,6 +155,13 @@ class Record:
         if self.checklist and self.revision.judge:
             return reference_report(self.checklist, self.reading(self.revision.judge, self.revision.odd))
         return self.revision.reading
+
+    def hearsay(self) -> Hearsay:
+        at_hand = (self.space.respell(candidate) for candidate in self.revision.at_hand)
+        whole = [
+            one for one in at_hand if one and len(one.params) == len(self.space.params) and one.seed == self.space.seed
+        ]
+        return Hearsay(self.revision.expected, whole)
 
     def trial(self, number: int) -> TrialRecord:
         """In the terms of the current space and judge."""

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import filelock
 from pydantic import BaseModel, ValidationError
@@ -21,6 +21,7 @@ from pydantic import BaseModel, ValidationError
 from bridge.renderers import Render
 from bridge.request import Request
 from bridge.server.stamps import Stamps
+from bridge.space import Candidate
 from bridge.workflow import Workflow
 from comfy_nodes.common.files import write_whole
 from comfy_nodes.common.measurement import Features
@@ -30,7 +31,7 @@ from .pictures import PictureFolder, Pictures, digest_of
 from .record import StoredTrial
 from .study import Study
 
-MAX_RECALLED = 5000  # Earlier renders that a new study looks through.
+MAX_RECALLED = 2000  # Earlier renders that a new study looks through. This bounds its time and memory.
 UNDER_WAY = "under way"
 
 
@@ -61,10 +62,22 @@ class Note(BaseModel):
     folder: str = ""
     pictures: list[str] = []
     digest: str = ""
-    options: dict[str, str] = {}
-    """By knob: the words of its prompt."""
+    candidate: Candidate | None = None
     judge: str | None = None
     features: Features | None = None
+
+
+class EarlierRender(NamedTuple):
+    candidate: Candidate
+    features: Features
+
+    @property
+    def phrases(self) -> dict[str, str]:
+        """By knob. None where an input such as another model may have changed what words draw."""
+        if any(isinstance(value, str) for value in self.candidate.inputs.values()):
+            return {}
+        options = {knob: option for knob, option in self.candidate.knobs.items() if isinstance(option, str)}
+        return {knob: option for knob, option in options.items() if option and option in self.candidate.prompt}
 
 
 class SharedRenders:
@@ -184,12 +197,13 @@ class Sharing:
         for number in list(self.study.record.stored_trials):
             self.offer(number)
 
-    def earlier(self, server: str, files: Stamps, judge: str) -> Iterator[Note]:
-        """One note of each render that these files drew and this judge saw."""
+    def earlier(self, server: str, files: Stamps, judge: str) -> Iterator[EarlierRender]:
+        """Those that these files drew and this judge saw."""
         for key in islice(self.shared.keys(self._generator_key), MAX_RECALLED):
             for note in self._held(key):
-                if note.judge == judge and note.features and not replaced_files(note.files, server, files):
-                    yield note
+                is_comparable = note.judge == judge and not replaced_files(note.files, server, files)
+                if is_comparable and note.candidate and note.features:
+                    yield EarlierRender(note.candidate, note.features)
                     break
 
     def _held(self, key: str) -> Iterator[Note]:
@@ -203,10 +217,8 @@ class Sharing:
     def _note(self, stored: StoredTrial) -> Note | None:
         if not (stored.rendered and stored.rendered.digest):
             return None
-        record, candidate, pictures = self.study.record, stored.begun.candidate, stored.rendered.pictures
+        record, pictures = self.study.record, stored.rendered.pictures
         judge = record.revision.judge
-        # An input such as another model changes what the words draw, while a number hardly does.
-        tells_of_words = not any(isinstance(value, str) for value in candidate.inputs.values())
         return Note(
             prompt_id=stored.begun.prompt_id,
             files=self._files(),
@@ -214,11 +226,7 @@ class Sharing:
             folder=self.shared.address_of(self.study.pictures),
             pictures=pictures,
             digest=stored.rendered.digest,
-            options={
-                knob: str(option)
-                for knob, option in candidate.knobs.items()
-                if option and knob in record.space.judged_knobs and tells_of_words
-            },
+            candidate=stored.begun.candidate,
             judge=judge,
             features=record.measurement(pictures[0], judge).features if judge else None,
         )
