@@ -239,7 +239,11 @@ class Calibration:
         settings = self.settings
         if settings.storage:
             return store_at(settings.storage, settings.artifact_dir)
-        return StudyFolder.named(self.space.name).store(settings.artifact_dir) if settings.uses_folder else Store()
+        if not settings.uses_folder:
+            return Store()
+        # To look for a renamed study opens every database, which a batch would do for every picture.
+        find = StudyFolder.own if self._series else StudyFolder.named
+        return find(self.space.name).store(settings.artifact_dir)
 
     def _results_folder(self, store: Store, study: Study) -> Path | None:
         if self.settings.uses_folder and isinstance(store, DatabaseStore) and isinstance(study, StoredStudy):

@@ -30,14 +30,18 @@ class StudyFolder:
     path: Path
 
     @classmethod
+    def own(cls, name: str) -> Self:
+        return cls(STUDIES / safe_name(name))
+
+    @classmethod
     def named(cls, name: str) -> Self:
         """The folder of that name, unless only another one has a study that was renamed to it."""
-        own = STUDIES / safe_name(name)
-        if not (own / DATABASE).exists():
+        own = cls.own(name)
+        if not (own.path / DATABASE).exists():
             for folder, found in databases():
                 if found and name in found.study_names and not _is_numbered_after(name, folder.name):
                     return cls(folder)
-        return cls(own)
+        return own
 
     @classmethod
     def holding(cls, name: str | None) -> Self:
