@@ -13,7 +13,7 @@ from PIL import Image
 
 from comfy_nodes.common.defaults import MAX_REFERENCES
 from comfy_nodes.common.errors import InputError
-from comfy_nodes.common.files import MAX_NAME_BYTES
+from comfy_nodes.common.files import MAX_NAME_BYTES, as_text
 from comfy_nodes.common.goal import MAX_KEPT_PIXELS
 from comfy_nodes.common.pictures import as_viewed, fingerprint, open_picture, shrink
 
@@ -58,7 +58,7 @@ class References:
     @classmethod
     def open(cls, sources: Sequence[Source]) -> Self:
         """A picture that is given twice counts once."""
-        sources = pictures_in(sources)
+        sources = once_each(pictures_in(sources))
         if len(sources) > MAX_REFERENCES:
             raise InputError(
                 f"There are {len(sources):,} references, and one goal takes {MAX_REFERENCES} at most. "
@@ -75,17 +75,22 @@ class References:
 
 
 def pictures_in(sources: Sequence[Source]) -> list[Source]:
-    """With each folder replaced by the pictures in it, and each file listed once. No file is read."""
-    found: dict[object, Source] = {}
+    """With each folder replaced by the pictures in it. No file is read."""
+    found: list[Source] = []
     for source in sources:
-        if isinstance(source, Path):
-            for file in _pictures_in_folder(source) if source.is_dir() else [source]:
-                found.setdefault(file.absolute(), file)
-        else:
-            found[len(found)] = source
+        found += _pictures_in_folder(source) if isinstance(source, Path) and source.is_dir() else [source]
     if len(found) > MAX_LISTED:
         raise InputError(f"There are {len(found):,} references, over the limit of {MAX_LISTED:,}. Split the folder.")
-    return list(found.values())
+    return found
+
+
+def once_each(sources: Sequence[Source]) -> list[Source]:
+    return list({key_of(source): source for source in sources}.values())
+
+
+def key_of(source: Source) -> str | int:
+    """The same for a picture that is given twice."""
+    return os.path.abspath(source) if isinstance(source, Path) else id(source)
 
 
 def names_of(sources: Sequence[Source]) -> list[str]:
@@ -107,11 +112,6 @@ def name_for(sources: Sequence[Source]) -> str | None:
     first, *others = sorted(path.name if path.is_dir() else path.stem for path in paths)
     name = f"{first}_and_{others[0] if len(others) == 1 else f'{len(others)}_more'}" if others else first
     return as_text(name[:MAX_NAME_BYTES])
-
-
-def as_text(file_name: str) -> str:
-    """A file's name may hold bytes that are no text, and could then not be stored."""
-    return file_name.encode(errors="replace").decode()
 
 
 def _pictures_in_folder(folder: Path) -> list[Path]:

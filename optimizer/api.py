@@ -1,7 +1,7 @@
 """The Python interface: `calibrate` for any generator, and `optimize` for any generator and any judge."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, overload
@@ -9,7 +9,7 @@ from typing import Any, Literal, overload
 import optuna
 from PIL import Image
 
-from bridge.references import Source
+from bridge.references import Source, key_of
 from bridge.renderers import Draw
 from bridge.space import SearchSpace
 from bridge.space.knobs import Where
@@ -210,16 +210,18 @@ def _result(calibration: Calibration, finished: Finished) -> Result:
 
 
 def _for_each(batch: Batch) -> list[Result | Exception]:
-    results: list[Result | Exception] = [Stopped("The time was up before its study ended.")] * len(batch.sources)
+    """One for each picture as it was listed, so that the caller can zip the two."""
+    results: dict[str | int, Result | Exception] = {}
 
     def keep(event: BatchEvent) -> None:
         if isinstance(event, PictureDone) and event.error:
-            results[event.position] = event.error
+            results[key_of(event.source)] = event.error
         elif isinstance(event, PictureDone) and event.calibration and event.finished:
-            results[event.position] = _result(event.calibration, event.finished)
+            result = _result(event.calibration, event.finished)
+            results[key_of(event.source)] = replace(result, references=[event.row.reference])
 
     batch.run(keep)
-    return results
+    return [results.get(key_of(source), Stopped("The time was up before its study ended.")) for source in batch.listed]
 
 
 def _as_sources(reference: Reference | Sequence[Reference]) -> list[Source]:

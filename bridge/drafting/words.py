@@ -138,9 +138,8 @@ class Words:
     def _pooled(self, knob: str, each: list[dict[str, float]]) -> dict[str, float]:
         if len(each) == 1:
             return each[0]
-        if len({max(said, key=said.__getitem__) for said in each if any(said.values())}) > 1 and not self._is_given(
-            knob
-        ):
+        first_answers = {max(said, key=said.__getitem__) for said in each if any(said.values())}
+        if len(first_answers) > 1 and not self._is_given(knob):
             self.differing.add(knob)
         phrases = dict.fromkeys(phrase for said in each for phrase in said)
         if not self._aspect(knob).has_one_answer:

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import json
+import os
 import re
 import time
 import uuid
@@ -35,6 +36,17 @@ def safe_name(text: str) -> str:
     if name and name == text and not re.match(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", name, re.IGNORECASE):
         return name
     return f"{name.replace('.', '_')}-{hashlib.sha256(ascii(text).encode()).hexdigest()[:8]}"
+
+
+def as_remembered(path: Path) -> str:
+    """From the working folder if it lies in there, so that the folder can be moved."""
+    path = Path(os.path.abspath(path))
+    return as_text((path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path).as_posix())
+
+
+def as_text(file_name: str) -> str:
+    """A file's name may hold bytes that are no text, and could then not be stored."""
+    return file_name.encode(errors="replace").decode()
 
 
 def write_whole(path: Path, content: str | bytes) -> None:

@@ -74,10 +74,8 @@ def likeness_to_all(references: Sequence[Features], picture: Features) -> float:
     """A picture need be only as like each reference as they are like each other. To copy one gains it nothing."""
     score = 1.0
     for ramp in RAMPS["all"]:
-        ours, theirs = (
-            [unpacked(getattr(one, ramp.feature)) for one in references],
-            unpacked(getattr(picture, ramp.feature)),
-        )
+        ours = [unpacked(getattr(one, ramp.feature)) for one in references]
+        theirs = unpacked(getattr(picture, ramp.feature))
         usual, most = LEEWAY[ramp.feature]
         leeway = np.clip(usual - weakest(float(first @ second) for first, second in combinations(ours, 2)), 0, most)
         score *= ramp.score(weakest(float(one @ theirs) for one in ours) + float(leeway))

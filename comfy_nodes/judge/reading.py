@@ -95,11 +95,8 @@ class KnobInReference:
         """The likeliest options with their evidence. The empty option is never asked about, and always there."""
         evidence = self.evidence_in(self.reading.reference)
         best = _best(np.array([evidence[option] for option in self.candidates]), SHORTLIST)
-        return {
-            option: evidence[option]
-            for option in (*(self.candidates[index] for index in best), "")
-            if option in evidence
-        }
+        likeliest = {self.candidates[index]: evidence[self.candidates[index]] for index in best}
+        return likeliest | {"": ABSENT} if self.may_be_absent else likeliest
 
     @cached_property
     def fit(self) -> float:

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bridge.references import Source, pictures_in
+from bridge.references import Source, once_each, pictures_in
 from bridge.renderers import Draw
 from bridge.space import SearchSpace
 from comfy_nodes.common.defaults import DEFAULT_SERVER
@@ -48,8 +48,7 @@ class InStudy:
 class PictureDone:
     """A picture's study has ended, or failed with `error`."""
 
-    position: int
-    """Among the pictures as they were given."""
+    source: Source
     row: Row
     calibration: Calibration | None
     finished: Finished | None
@@ -81,7 +80,8 @@ class Batch:
         self._given = settings.references or space.references
         if not self._given:
             raise InputError("--each needs pictures. Give their folder with --reference.")
-        self.sources = pictures_in(self._given)
+        self.listed = pictures_in(self._given)
+        self.sources = once_each(self.listed)
         self._applied, self.limits = settings.applied_to(space), settings.limits(space)
         self.done = 0
         self.running: dict[str, Calibration] = {}
@@ -94,7 +94,7 @@ class Batch:
         """`on_event` is called by one thread at a time."""
         folder = overview_folder(self._given, self.settings.study) if self.settings.uses_folder else None
         self._roster, self._on_event = Roster(self.sources, folder), on_event
-        self._positions = {entry.row.name: position for position, entry in enumerate(self._roster.entries)}
+        self._sources = {entry.row.name: one for entry, one in zip(self._roster.entries, self.sources, strict=True)}
         self._overview = Overview(folder) if folder else None
         try:
             Lanes(self._lanes(), self._roster.entries, self._see_to, self._series.stop).run(self.stop)
@@ -116,12 +116,12 @@ class Batch:
         return lanes_for(list(servers.values()), len(self.sources))
 
     def _see_to(self, entry: Entry, servers: Servers) -> None:
-        position, had_failed = self._positions[entry.row.name], entry.progress == Progress.FAILED
+        source, had_failed = self._sources[entry.row.name], entry.progress == Progress.FAILED
         calibration = finished = None
         failure: Exception | None = None
         current_picture.set(entry.row.reference)
         try:
-            calibration = self._begin(entry, self.sources[position], servers)
+            calibration = self._begin(entry, source, servers)
             finished = calibration.run(lambda event: self._tell(InStudy(entry.row.name, event)))
         except (Stopped, SetupError, WorkflowError):  # None of these is the picture's fault.
             raise
@@ -141,7 +141,7 @@ class Batch:
         if entry.progress != Progress.BEGUN:
             with self._lock:
                 self.done += 1
-                self._tell(PictureDone(position, entry.row, calibration, finished, failure))
+                self._tell(PictureDone(source, entry.row, calibration, finished, failure))
         if not (had_failed or isinstance(failure, PictureError)):
             self._stop_if_all_fail(failure)
 

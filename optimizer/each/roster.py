@@ -3,15 +3,14 @@
 import contextlib
 import itertools
 import json
-import os
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from bridge.references import Source, as_text, name_for, names_of
-from comfy_nodes.common.files import safe_name, write_whole
+from bridge.references import Source, name_for, names_of
+from comfy_nodes.common.files import as_remembered, safe_name, write_whole
 
 from ..calibration.folders import OWNER_FILE, STUDIES
 from ..results.overview import Row
@@ -46,7 +45,7 @@ class Roster:
         taken = {entry.row.name.casefold() for entry in earlier.values()}
         self.entries: list[Entry] = []
         for source, shown in zip(sources, names_of(sources), strict=True):
-            path = _remembered(source) if isinstance(source, Path) else shown
+            path = as_remembered(source) if isinstance(source, Path) else shown
             if not (entry := earlier.pop(path, None)):
                 name = next(name for name in _names_for(Path(shown)) if name.casefold() not in taken)
                 taken.add(name.casefold())
@@ -62,7 +61,7 @@ def overview_folder(given: Sequence[Source], name: str | None) -> Path:
     """`studies/<name>-overview/`, with a number after it if that is about the pictures of another folder."""
     paths = [source for source in given if isinstance(source, Path)]
     places = {path if path.is_dir() else path.parent for path in paths}
-    owner = json.dumps({"storage": "", "study": name or sorted(map(_remembered, places))})
+    owner = json.dumps({"storage": "", "study": name or sorted(map(as_remembered, places))})
     stem = safe_name(f"{name or name_for(list(places)) or 'pictures'}-overview")
     for number in itertools.count(1):
         folder = STUDIES / (f"{stem}-{number}" if number > 1 else stem)
@@ -78,12 +77,6 @@ def _names_for(file: Path) -> Iterator[str]:
     with_ending = f"{file.stem}_{file.suffix[1:]}".rstrip("_")
     numbered = (f"{with_ending}_{number}" for number in itertools.count(2))
     return map(safe_name, itertools.chain([file.stem, with_ending], numbered))
-
-
-def _remembered(path: Path) -> str:
-    """From the working folder if it lies in there, so that the folder can be moved."""
-    path = Path(os.path.abspath(path))
-    return as_text((path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path).as_posix())
 
 
 def _read(folder: Path) -> Iterator[Entry]:

@@ -36,12 +36,8 @@ class Row(BaseModel):
         row = type(self)(name=self.name, reference=self.reference, folder=folder.as_posix() if folder else "")
         row.trials, row.shared_renders = len(summary.trials), summary.shared_renders
         if best := summary.best:
-            row.score, row.prompt, row.reusable_prompt = (
-                best.score,
-                best.candidate.prompt,
-                summary.reusable_prompt or "",
-            )
-            row.negative, row.seed = best.candidate.negative, best.candidate.seed
+            row.score, row.reusable_prompt = best.score, summary.reusable_prompt or ""
+            row.prompt, row.negative, row.seed = best.candidate.prompt, best.candidate.negative, best.candidate.seed
         return row
 
     def with_error(self, error: str) -> Self:

@@ -1,12 +1,12 @@
 """Find the study that a run continues. Renders that cannot be compared never share a study."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from bridge.server.stamps import Stamps
 from bridge.space import Candidate, SearchSpace
+from comfy_nodes.common.files import as_remembered
 
 from .record import Record
 from .study import StoredStudy
@@ -81,11 +81,7 @@ def respelled(candidate: Candidate, space: SearchSpace, *, has_judge: bool) -> C
 
 
 def space_file(space: SearchSpace) -> str | None:
-    """As a study remembers it: from the working folder if it lies in there, so that the folder can be moved."""
-    if space.file is None:
-        return None
-    path = Path(os.path.abspath(space.file))
-    return (path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path).as_posix()
+    return as_remembered(space.file) if space.file else None
 
 
 def is_of_a_namesake(study: StoredStudy, space: SearchSpace) -> bool:

@@ -195,3 +195,14 @@ def test_python_gets_a_result_or_an_error_for_each_and_nothing_is_written(tmp_pa
     assert [first.prompt] == [third.prompt] == rendered == ["fox, red, city"]
     assert (third.shared_renders, type(second)) == (1, PictureError)
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.usefixtures("local_models")
+def test_python_results_line_up_with_a_list_that_repeats_a_picture():
+    paint("fox red city").save("fox.png")
+    references = ["fox.png", "./fox.png", paint("owl blue city")]
+    results = optimizer.calibrate(
+        references, lambda prompt, *_: paint(prompt), {"knobs": KNOBS}, 1, STAND_IN, each=True
+    )
+    assert [result.prompt for result in results] == ["fox, red, city", "fox, red, city", "owl, blue, city"]
+    assert [result.references for result in results] == [["fox.png"], ["fox.png"], ["picture 2"]]
