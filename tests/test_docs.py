@@ -57,6 +57,9 @@ def test_docstrings_run(module):
 def test_commands_run(command, comfy, project, monkeypatch):
     monkeypatch.setattr(models, "choose", lambda *_: Choice(model=STAND_IN))
     paint("subject=a teapot; soft light").save("look.png")
+    Path("foxes").mkdir()
+    for thing in ("a drum", "a kite"):
+        paint(f"subject=a fox; object={thing}; soft light").save(f"foxes/{thing}.png")
     lines = [line for block in examples("sh") for line in block.splitlines() if re.match("optimize|agent-bridge", line)]
     for line in lines:
         words = shlex.split(line, comments=True)

@@ -2,7 +2,7 @@
 
 DEFAULT_MODEL = "Qwen/Qwen3-VL-4B-Instruct"
 SMALL_MODEL = "Qwen/Qwen3-VL-2B-Instruct"
-EMBEDDING_MODEL = "google/siglip-base-patch16-224"
+EMBEDDING_MODEL = "google/siglip-base-patch16-224"  # SigLIP 2 reads styles no better, at twice the size.
 DEFAULT_SERVER = "127.0.0.1:8188"
 JUDGE_ROUTE, DOWNLOAD_ROUTE = "/prompt_calibrator/judge", "/prompt_calibrator/download"
 PANEL_ROUTE = "/prompt_calibrator/panel"

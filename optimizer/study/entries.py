@@ -1,4 +1,4 @@
-"""The stored format: a study is a list of these entries, which only ever grows. docs/studies.md describes it.
+"""The stored format: a study is a list of these entries, which only ever grows. See docs/stored-format.md.
 
 Studies of this format must open in every later release. A field may be added if it has a default. Any other change
 needs a new `FORMAT` and a migration.
