@@ -44,9 +44,9 @@ def draft_knobs(outline: SearchSpace, references: Sequence[View]) -> Draft:
 
 
 def shared_things(references: Sequence[View]) -> set[str]:
-    """The nouns for what all of them show."""
+    """The phrases for what all of them show."""
     draft = _Draft.of(SearchSpace.from_dict({"open": True, "dialect": "tags"}), references, with_looks=False)
-    return {offer.phrase.split()[-1] for offers in draft.knobs.values() for offer in offers} - {"plain"}
+    return {offer.phrase for offers in draft.knobs.values() for offer in offers} - {"plain"}
 
 
 @dataclass

@@ -15,6 +15,8 @@ from comfy_nodes.judge.odd_ones import odd_ones
 from ..study.references import differences, odd_one_out
 from ..study.revising import Judging
 
+COMPARED_WITH = 3  # So many of the most typical references. Beside only one, a slip of the model would decide.
+
 log = logging.getLogger(__name__)
 
 
@@ -31,7 +33,8 @@ def without_odd_ones(judging: Judging, space: SearchSpace) -> Judging:
     def shares_words(position: int, core: list[int]) -> bool | None:
         if space.match == "style" or not things_in(*core):
             return None
-        return bool(things_in(*core) & things_in(position, core[0]))
+        agrees = [bool(things_in(*core) & things_in(position, other)) for other in core[:COMPARED_WITH]]
+        return agrees.count(True) >= agrees.count(False)
 
     features = [features_of(judging.judge, picture) for picture in pictures]
     return replace(judging, odd=odd_ones(features, space.match, shares_words))

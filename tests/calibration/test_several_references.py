@@ -61,6 +61,12 @@ def test_one_that_looks_alike_but_lacks_what_the_rest_share_is_odd():
     assert (result.prompt, result.odd_ones) == ("fox", ["picture 3"])
 
 
+def test_a_vague_word_that_fits_them_all_does_not_hide_the_odd_one():
+    foxes = [f"subject=a fox head; sticker cute small flat round {colour}" for colour in ("red", "blue", "green")]
+    result = calibrate([*foxes, "subject=an owl|a head; sticker cute small flat round pink"])
+    assert result.odd_ones == ["picture 4"]
+
+
 def test_an_axis_that_is_only_described_counts_if_the_descriptions_agree():
     space = {"knobs": {"animal": KNOBS["animal"]}, "axes": {"mood": {}, "season": {}}}
     attrs = calibrate(["fox mood=calm; season=spring;", "fox mood=calm; season=winter;"], space=space).study.best_trial
