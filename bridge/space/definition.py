@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from comfy_nodes.common.defaults import MAX_SEED
 from comfy_nodes.common.never import forbidden_word
@@ -74,6 +74,14 @@ class SpaceDefinition(Section):
     _file: Path | None = None
     _word_lists: dict[str, list[str]] = {}
     _grown: dict[str, list[str]] = {}
+
+    @field_validator("reference", mode="before")
+    @classmethod
+    def _only_paths(cls, value: Any) -> Any:
+        """Pydantic would name each of the forms that it has tried."""
+        if not all(isinstance(one, str | Path) for one in (value if isinstance(value, list) else [value])):
+            raise ValueError("this must be a path, or a list of paths. Put one that holds ': ' or a bracket in quotes")
+        return value
 
     @property
     def references(self) -> list[Path]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from .record import Record
 
-UNNAMED = "the reference"  # Until a study of an earlier release is run again.
+UNNAMED = "the reference"  # Until a study of an earlier release is run with its file again.
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ def references_of(record: Record) -> list[NamedReference]:
 def about_the_references(record: Record) -> list[str]:
     """Sentences that name them, and what of them is no part of the goal."""
     references = references_of(record)
-    if not record.reference_names:
+    if all(reference.name == UNNAMED for reference in references):
         return []
     lines = [f"Reference{'s' * (len(references) > 1)}: {', '.join(reference.name for reference in references)}."]
     lines += [odd_one_out(reference.name) for reference in references if reference.is_odd]

@@ -120,6 +120,7 @@ def test_a_range_without_a_step_gets_a_round_one(ends, start):
         ("knobs:\n  a:\n    - !wow x", "line 3: .*as a tag"),
         ("seed:\xa01\nknobs: {a: [x]}", "no-break space"),
         ("knobs:\n\ta: [x]", "line 2: .*not tabs"),
+        ("reference: [a.png, {b: c}]\nknobs: {a: [x]}", "line 1: reference: this must be a path, or a list of paths"),
         ('reference: "C:\\Users\\me.png"\nknobs: {a: [x]}', "line 1: .*single quotes"),
         ("knbos:\n  a: [x]", "line 1: knbos: unknown key. Did you mean `knobs`"),
         ("knobs:\n  a:\n    opitons: [x]", "line 3: knobs.a.opitons: unknown key. Did you mean `options`"),
