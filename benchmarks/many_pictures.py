@@ -27,16 +27,13 @@ def batch(pictures, servers, render_seconds, *flags):
 
 
 def memory():
-    with batch(200, 1, 0, "--trials", 3) as (process, _):
+    with batch(600, 1, 0, "--trials", 3) as (process, _):
         done, since = 0, time.monotonic()
         for line in process.stdout:
-            if (
-                line.startswith("{")
-                and json.loads(line)["event"] in ("done", "failed")
-                and (done := done + 1) % 40 == 0
-            ):
+            is_done = line.startswith("{") and json.loads(line)["event"] in ("done", "failed")
+            if is_done and (done := done + 1) % 100 == 0:
                 held = re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
-                seconds, since = (time.monotonic() - since) / 40, time.monotonic()
+                seconds, since = (time.monotonic() - since) / 100, time.monotonic()
                 print(f"after {done} pictures: {int(held[1]) / 1000:.0f} MB, {seconds:.2f} s a picture", flush=True)
 
 

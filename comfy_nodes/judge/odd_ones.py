@@ -18,13 +18,13 @@ class Kinship(NamedTuple):
 
 
 KINSHIP: dict[Match, Kinship] = {
-    "all": Kinship("content", 0.66),
-    "subject": Kinship("content", 0.66),
-    "style": Kinship("look", 0.5),
+    "all": Kinship("content", 0.55),
+    "subject": Kinship("content", 0.55),
+    "style": Kinship("look", 0.4),
 }
 # How many times as far from the core a picture is as those are from each other. To drop a true member is worse than to
-# keep a stranger, so between the first two only words can tell.
-SUSPECT, FAR = 1.25, 1.7
+# keep a stranger, so between these two only words can tell. They and the cosines were chosen on SDXL pictures.
+SUSPECT, FAR = 1.25, 1.4
 
 
 def odd_ones(
