@@ -32,8 +32,8 @@ def install(extras: str) -> None:
 
 
 if __name__ == "__main__":
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("Prompt Calibrator needs Python 3.11 or later.")
+    if sys.version_info < (3, 12):  # noqa: UP036
+        sys.exit("Prompt Calibrator needs Python 3.12 or later.")
     if len(sys.argv) < 2 or sys.argv[1] not in TASKS:
         sys.exit(__doc__)
     extras, command = TASKS[sys.argv[1]]

@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from email.utils import parsedate_to_datetime
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import quote
 
 import httpx
@@ -19,7 +19,6 @@ from ..server.waiting import Waiting, retry_delays
 from ..terminal import printable
 from .threads import side_by_side
 
-Answer = TypeVar("Answer", bound=BaseModel)
 Body = dict[str, Any] | None
 """To POST, or None to GET."""
 
@@ -50,7 +49,9 @@ class Connection:
         self._secrets = _secrets_of(address.url, key)
         self._has_answered = False
 
-    def ask(self, route: str, shape: type[Answer], bodies: Sequence[Body], at_once: int = 1) -> list[Answer]:
+    def ask[Answer: BaseModel](
+        self, route: str, shape: type[Answer], bodies: Sequence[Body], at_once: int = 1
+    ) -> list[Answer]:
         def ask_one(body: Body) -> Answer:
             return self._parsed(self._persist(route, body), route, shape)
 
@@ -66,7 +67,7 @@ class Connection:
             text = text.replace(secret, "***")
         return printable(" ".join(text.split()))[:SHOWN_CHARACTERS]
 
-    def _parsed(self, response: httpx.Response, route: str, shape: type[Answer]) -> Answer:
+    def _parsed[Answer: BaseModel](self, response: httpx.Response, route: str, shape: type[Answer]) -> Answer:
         server, status = f"The judge server {self.name}", response.status_code
         if status in (401, 403, 407):
             raise JudgeError(f"{server} refuses access (HTTP {status}). Set the variable {KEY_VARIABLE} to its key.")

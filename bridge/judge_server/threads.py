@@ -4,17 +4,15 @@ import contextlib
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from ..server.waiting import Waiting
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 NOTICE_SECONDS = 0.05  # How soon a stop, Ctrl-C or another thread's error is noticed.
 
 
-def side_by_side(work: Callable[[Item], Result], items: Sequence[Item], at_once: int, waiting: Waiting) -> list[Result]:
+def side_by_side[Item, Result](
+    work: Callable[[Item], Result], items: Sequence[Item], at_once: int, waiting: Waiting
+) -> list[Result]:
     """In the order of the items. The threads are daemons: an executor's would hold up the exit for a silent server."""
     to_do = deque(enumerate(items))
     results: dict[int, Result] = {}

@@ -4,12 +4,9 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from threading import Event
-from typing import TypeVar
 
 from comfy_nodes.common.defaults import RENDER_TIMEOUT_SECONDS
 from comfy_nodes.common.errors import ServerDown, Stopped
-
-T = TypeVar("T")
 
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 0.2, 3.0
 QUICKEST_POLL_SECONDS, USUAL_POLL_SECONDS = 0.004, 0.03
@@ -44,7 +41,7 @@ class Waiting:
         near_the_end = abs(elapsed - self.usual_seconds) / POLLS_BEFORE_THE_END
         return min(max(near_the_end, QUICKEST_POLL_SECONDS), USUAL_POLL_SECONDS + elapsed * LATENESS_SHARE)
 
-    def persist(self, action: Callable[[], T]) -> T:
+    def persist[T](self, action: Callable[[], T]) -> T:
         """Try again through an outage that is short enough."""
         deadline, delays = None, retry_delays()
         while True:

@@ -3,7 +3,6 @@
 import random
 import re
 from collections.abc import Callable, Mapping
-from typing import TypeVar
 
 from PIL import Image, ImageDraw
 
@@ -19,14 +18,13 @@ COLORS = {
     "purple": "#8e2fc9",
     "orange": "#ff8a14",
 }
-T = TypeVar("T")
 
 
 def draw(prompt: str, seed: int) -> Image.Image:
     rng = random.Random(f"{seed} {prompt}")
     words = re.findall(r"[a-z]+", prompt.lower())
 
-    def named(things: Mapping[str, T]) -> T:
+    def named[T](things: Mapping[str, T]) -> T:
         return things[next((word for word in words if word in things), rng.choice(list(things)))]
 
     picture = Image.new("RGB", (_CANVAS, _CANVAS), "white")

@@ -3,7 +3,7 @@
 import itertools
 import re
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -21,8 +21,6 @@ from .wildcards import Wildcards
 from .word_lists import WordLists
 from .wording import slots
 
-Space = TypeVar("Space", bound=SpaceDefinition)
-
 MAX_MEGABYTES = 2
 _SECTIONS: dict[str, type[Section]] = {
     "knobs": Knob,
@@ -38,7 +36,7 @@ def shipped_spaces() -> dict[str, Path]:
     return {path.stem: path for path in sorted(SHIPPED.glob("*.yaml"))}
 
 
-def load(kind: type[Space], path: Path) -> Space:
+def load[Space: SpaceDefinition](kind: type[Space], path: Path) -> Space:
     is_shipped = not path.is_file()
     if is_shipped:
         path = _shipped(path)
@@ -50,7 +48,7 @@ def load(kind: type[Space], path: Path) -> Space:
     return space
 
 
-def build(kind: type[Space], document: Document, folder: Path) -> Space:
+def build[Space: SpaceDefinition](kind: type[Space], document: Document, folder: Path) -> Space:
     try:
         space = _validate(kind, document.data)
         _resolve_paths(space, folder)
@@ -73,7 +71,7 @@ def _shipped(path: Path) -> Path:
     return spaces[name]
 
 
-def _validate(kind: type[Space], data: Any) -> Space:
+def _validate[Space: SpaceDefinition](kind: type[Space], data: Any) -> Space:
     if not isinstance(data, dict):
         raise Problem((), "this is not a space. It needs `knobs:`; `optimize init` writes an example.")
     knobs = data.get("knobs")

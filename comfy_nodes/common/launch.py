@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 CLONE = Path(__file__).resolve().parents[2]
-MIN_PYTHON = (3, 11)
+MIN_PYTHON = (3, 12)  # The oldest that ComfyUI's portable builds come with.
 
 
 def python_problem() -> str | None:

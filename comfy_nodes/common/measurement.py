@@ -2,15 +2,13 @@
 
 import base64
 from collections.abc import Container
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel, FiniteFloat
 
 from .errors import JudgeError
-
-Answer = TypeVar("Answer")
 
 
 def packed(vector: ArrayLike) -> str:
@@ -138,5 +136,5 @@ def _missing(asked: list[str], answered: Container[str]) -> list[str]:
     return [question for question in dict.fromkeys(asked) if question not in answered]
 
 
-def _picked(asked: list[str], answered: dict[str, Answer]) -> dict[str, Answer]:
+def _picked[Answer](asked: list[str], answered: dict[str, Answer]) -> dict[str, Answer]:
     return {question: answered[question] for question in asked}

@@ -1,14 +1,12 @@
 """Find the references that do not belong with the rest."""
 
 from collections.abc import Callable, Collection, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from ..common.measurement import Features, unpacked
 from ..common.rubric import Match
-
-T = TypeVar("T")
 
 
 class Kinship(NamedTuple):
@@ -51,5 +49,5 @@ def odd_ones(
     return odd
 
 
-def without(odd: Collection[int], references: Sequence[T]) -> list[T]:
+def without[T](odd: Collection[int], references: Sequence[T]) -> list[T]:
     return [reference for position, reference in enumerate(references) if position not in odd]

@@ -4,7 +4,7 @@ import base64
 import contextlib
 import io
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from PIL import Image
 from pydantic import BaseModel, ValidationError
@@ -24,7 +24,6 @@ from .memory import judge_on_device
 if TYPE_CHECKING:
     from torch import Tensor
 
-Sent = TypeVar("Sent", bound=BaseModel)
 MAX_SENT_CHARACTERS = 20_000_000
 THUMBNAIL_SIZE = (144, 144)  # Twice its size in the node's box, for dense screens.
 
@@ -161,7 +160,7 @@ def _opened_judge(model: str, clip: Any) -> Iterator[ModelJudge]:
         raise
 
 
-def _parse_sent(kind: type[Sent], text: str) -> Sent:
+def _parse_sent[Sent: BaseModel](kind: type[Sent], text: str) -> Sent:
     name = kind.__name__.lower()
     if len(text) > MAX_SENT_CHARACTERS:
         raise JudgeError(f"{name}: over {MAX_SENT_CHARACTERS:,} characters. List fewer options.")

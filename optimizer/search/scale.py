@@ -31,7 +31,7 @@ def on_full_scale(groups: list[Group], table: Table) -> list[Group]:
     top = priors.MIDDLE_SCORE + (1 - priors.MIDDLE_SCORE) / math.sqrt(fewest_knobs)
 
     # The line through these two points gives the band's ends. Until a right option was met, its top is unknown.
-    ceiling = 1
+    ceiling = 1.0
     if _has_met_a_right_option(groups, table, fewest_knobs):
         width = max(highest - lowest, priors.NARROWEST_BAND) / (top - bottom)
         ceiling = min(1, highest + (1 - top) * width)

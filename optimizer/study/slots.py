@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from bridge.renderers import Pending, Render
 from bridge.server.stamps import Stamps
@@ -19,7 +19,6 @@ from .measuring import check_judge, measure_trial
 from .sharing import Sharing
 from .trial_queue import Claim, TrialQueue
 
-T = TypeVar("T")
 MAX_FAILURES_IN_A_ROW = 3
 MAX_OUTAGES_IN_A_ROW = 4
 WAITING_SECONDS = 0.02
@@ -186,7 +185,7 @@ class SlotWorker:
             return record.trial(number)
 
 
-def _caught(action: Callable[[], T]) -> T | Exception:
+def _caught[T](action: Callable[[], T]) -> T | Exception:
     """A renderer's errors as values, which keeps them apart from those of the storage."""
     try:
         return action()

@@ -95,12 +95,12 @@ def test_a_missing_requirement_gets_the_command_for_this_python(launcher, tmp_pa
     ],
     ids=[*PROJECT["scripts"], "module", "pack"],
 )
-def test_python_3_10_is_named(start):
+def test_a_python_that_is_too_old_is_named(start):
     if "__import__" in start and "." in ROOT.name:
         pytest.skip("a folder with a dot in its name cannot be imported by name")
     ran = run(sys.executable, "-c", f"import runpy, sys, typing; del typing.Self; sys.version_info = (3, 10); {start}")
     assert ran.returncode == 1
-    assert f"needs Python 3.11 or later, and {sys.executable} is Python 3.10." in ran.stderr.splitlines()[-1]
+    assert f"needs Python 3.12 or later, and {sys.executable} is Python 3.10." in ran.stderr.splitlines()[-1]
 
 
 def test_a_windows_command_quotes_spaces_and_redirections(monkeypatch):
