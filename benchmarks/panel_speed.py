@@ -54,7 +54,7 @@ def measure(browser, comfy, trials):
     comfy.draw, comfy.render_seconds, comfy.history = lambda *_: picture, RENDER_SECONDS, TimedHistory()
     page = Editor(browser.new_page(viewport={"width": 1400, "height": 900}), comfy).open(text_to_image()).page
     page.evaluate(NOTE_ARRIVALS)
-    page.locator(".prompt-calibrator-tab-button").click()
+    page.get_by_test_id("prompt-calibrator-tab-button").click()
     page.get_by_role("button", name="Continue").click()
     page.locator(".pc-latest").scroll_into_view_if_needed()
     numbers = range(trials, trials + MORE_TRIALS)

@@ -57,7 +57,7 @@ def test_a_render_outlasts_a_judge_that_breaks_down_on_it(monkeypatch):
     ("keywords", "message"),
     [
         ({"prompt": "a {red|blue} fox"}, "would be sent as it is"),
-        ({"reference": [Image.new("RGB", (9, 9))] * 33}, "takes 32 at most"),
+        ({"reference": [Image.new("RGB", (9, 9), shade) for shade in range(33)]}, "takes 32 at most"),
         ({"reference": 5}, "Give a path or a PIL picture"),
         ({"render": lambda *_: [paint("fox")]}, "returned list"),
         ({"space": {"knobs": {"a": ["x"], "cfg": {"range": [1, 9], "input": "3.cfg"}}}}, "has no nodes"),

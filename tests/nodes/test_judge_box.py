@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from comfy_nodes.nodes.receptor import CalibratorPromptReceptor
-from tests.support.editor_page import NODES_2
+from tests.support.editor_page import NODES_2, PATIENCE_MS
 from tests.support.fake_comfy import wait_until
 from tests.support.fake_nodes import STAND_IN
 from tests.support.project import ROOT, text_to_image
@@ -17,6 +17,14 @@ SAMPLER, POSITIVE, JUDGE = 3, 6, 11
 FOX, OWL = "subject=fox;", "subject=owl;"
 EMPTY = "Run the workflow to score its picture against the reference."
 HOSTILE = "<img src=x onerror=window.ran=1><script>window.ran=1</script>"
+_DRAFTS = """async () => {
+    const done = (request) => new Promise((resolve) => (request.onsuccess = () => resolve(request.result)));
+    const database = await done(indexedDB.open("comfy-workflow-drafts"));
+    const read = (name) => done(database.transaction(name).objectStore(name).getAll());
+    const all = [...database.objectStoreNames].map(read);
+    database.close();
+    return JSON.stringify(await Promise.all(all));
+}"""
 in_both_renderers = pytest.mark.parametrize("nodes_2", [False, True], ids=["canvas", "nodes 2.0"])
 
 
@@ -60,7 +68,7 @@ class Bench:
 
     def leave(self, prompt):
         """Leave the page, once the editor has saved its draft with that prompt."""
-        self.page.wait_for_function("text => Object.values(localStorage).some(v => v.includes(text))", arg=prompt)
+        wait_until(lambda: prompt in self.page.evaluate(_DRAFTS), PATIENCE_MS / 1000)
         self.page.goto("about:blank")
 
     def expect_report(self, prompt, diff):
@@ -86,7 +94,7 @@ def test_the_report_outlasts_an_undo_a_tab_switch_and_a_reload(bench, editor, no
     expect(bench.score).to_have_text("1.00")
 
     editor.set_widget(POSITIVE, "text", OWL)
-    expect(bench.notice).to_have_text("Changed since this score: text in CLIP Text Encode (Prompt).")
+    expect(bench.notice).to_have_text("Changed since this score: text in CLIPTextEncode.")
     editor.command("Comfy.Undo")
     bench.expect_report(FOX, "both fox")
     bench.run(OWL)
@@ -105,8 +113,9 @@ def test_a_score_goes_to_the_tab_that_asked_for_it(bench, editor, comfy, nodes_2
     bench.open(nodes_2)
     release = bench.run_held(OWL)
     bench.add_tab("other")
+    bench.page.evaluate("app.api.addEventListener('execution_success', () => window.hasEnded = true)")
     release()
-    bench.page.wait_for_function("id => app.nodeOutputs[id]", arg=JUDGE)
+    bench.page.wait_for_function("window.hasEnded")
     editor.switch_to("flow")
     bench.expect_report(OWL, "ref fox, gen owl")
     editor.switch_to("other")

@@ -22,7 +22,7 @@ _TRANSFER = """(files) => {
 
 def open_panel(editor):
     if not editor.page.locator(".pc-panel").is_visible():
-        editor.page.locator(".prompt-calibrator-tab-button").click()
+        editor.page.get_by_test_id("prompt-calibrator-tab-button").click()
     return editor.page.locator(".pc-panel")
 
 
