@@ -158,3 +158,15 @@ def test_a_text_that_can_be_typed_is_queued_unchanged():
     typed = {text: as_typed(text) for text in texts if as_typed(text) is not None}
     assert len(typed) > 200
     assert all(as_queued(typed[text]) == text for text in typed)
+
+
+def test_values_that_are_saved_by_name_outlast_a_change_of_their_order():
+    definition = {"input": {"required": {"seed": ["INT"], "new": ["INT", {"default": 9}], "b": ["INT"], "a": ["INT"]}}}
+    named = {"a": 1, "b": 2, "seed": 3, "control_after_generate": "randomize"}
+    inputs = through(list(named.values()), definition, widgets_values_named=named)
+    assert inputs == {"seed": 3, "new": 9, "b": 2, "a": 1}
+
+
+def test_a_named_value_without_an_input_stops_the_reading():
+    with pytest.raises(WorkflowError, match="no input for 1 of its saved values"):
+        through([1, 2], {"input": {"required": {"a": ["INT"]}}}, widgets_values_named={"gone": 1, "a": 2})

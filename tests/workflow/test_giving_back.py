@@ -141,3 +141,17 @@ def test_a_picture_brings_its_layout_along(study, comfy, project):
     study(1)
     workflow = Workflow.load(FOLDER / "best.png", lambda: comfy.get("/object_info", {})[1])
     assert node_in(workflow.for_the_editor(WINNER), 6)["pos"] == node_in(text_to_image_document(), 6)["pos"]
+
+
+@pytest.mark.parametrize("is_stored_so", [False, True], ids=["new", "in an earlier study"])
+def test_the_second_copy_that_newer_editors_save_keeps_neither_the_old_prompt_nor_a_key(is_stored_so):
+    document = text_to_image_document()
+    node_in(document, 6)["widgets_values_named"] = {"text": (old := node_in(document, 6)["widgets_values"][0])}
+    add_node(document, 20, "Paid", [KEY], [], widgets_values_named={"api_key": KEY})
+    stored = load(document, {"Paid": {"input": {"required": {"api_key": ["STRING"]}}}}).to_dict()
+    assert KEY not in json.dumps(stored)
+    if is_stored_so:
+        node_in(stored["document"], 20)["widgets_values_named"] = {"api_key": KEY}
+    result = json.dumps(Workflow.from_dict(stored).for_the_editor(WINNER))
+    assert KEY not in result
+    assert old not in result

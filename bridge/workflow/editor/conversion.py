@@ -12,6 +12,7 @@ from .document import PRIMITIVE, Document, nodes_of
 from .dynamic_text import as_queued
 from .everywhere import open_converted_widgets
 from .group_nodes import replace_group_nodes
+from .named_values import take_named_values
 from .scope import Scope
 from .widgets import Node, Place, sockets_of
 
@@ -36,6 +37,7 @@ def convert(document: Document, definitions: Definitions, *, switched_off_too: b
     """The document is brought up to date as it is read, and its places can be written to."""
     if Version((document.get("extra") or {}).get("frontendVersion") or "1") < _SOCKETS_ON_ALL_WIDGETS:
         open_converted_widgets(document)
+    take_named_values(document, definitions)
     group_problems = replace_group_nodes(document, definitions)
     on_primitives = {id(node.get("widgets_values")) for node in nodes_of(document) if node["type"] == PRIMITIVE}
 

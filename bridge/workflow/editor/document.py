@@ -32,6 +32,12 @@ def nodes_of(document: Document) -> list[Node]:
     return [node for body in bodies_of(document) for node in body["nodes"]]
 
 
+def group_members_of(document: Document) -> list[Node]:
+    """Those of group nodes that have not been turned into subgraphs."""
+    groups = (document.get("extra") or {}).get("groupNodes") or {}
+    return [member for group in groups.values() for member in group["nodes"]]
+
+
 def links_of(body: Node) -> Links:
     """By id. The root saves a link as a list, and a subgraph as a mapping."""
     rows = filter(None, body.get("links") or [])

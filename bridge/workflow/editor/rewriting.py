@@ -21,6 +21,7 @@ from .document import (
     remove_link,
 )
 from .dynamic_text import as_queued, as_typed
+from .named_values import drop_named_values
 from .scope import Scope
 from .widgets import CONTROLS, Node, sockets_of
 
@@ -37,6 +38,7 @@ BOX_CLASSES = [class_type for class_type, _ in _BOXES.values()]
 def with_values_of(wanted: Graph, document: Document, definitions: Definitions) -> Document | None:
     """A copy in which the nodes of `wanted` are as it says. None where reading the copy back does not give them."""
     document = copy.deepcopy(document)
+    drop_named_values(document)  # A study of an earlier release may hold them, with its credentials.
     convert(document, definitions)  # This gives every seed a control, to be held.
     _hold_seeds(document)
     found = convert(document, definitions)

@@ -10,7 +10,7 @@ from ..credentials import MIN_KEY_LENGTH, blanked, credentials_in
 from ..definitions import Definitions
 from ..graph import Graph, sources
 from .conversion import Conversion, convert
-from .document import PRIMITIVE, Document, bodies_of, nodes_of
+from .document import PRIMITIVE, Document, bodies_of, group_members_of, nodes_of
 from .widgets import Node
 
 # These properties look random, and tell the editor which pack and which model a node needs.
@@ -30,7 +30,7 @@ def without_credentials(document: Document, definitions: Definitions, graph: Gra
     def without_known(value: Any) -> Any:
         return _each_text(value, lambda text: _without(known, text))
 
-    for node in [*nodes_of(document), *_group_members(document)]:
+    for node in [*nodes_of(document), *group_members_of(document)]:
         saved = node.get("widgets_values") or []
         for key in list(saved) if isinstance(saved, dict) else range(len(saved)):
             name = names.get((id(saved), key))
@@ -61,12 +61,6 @@ def _names_of_places(found: Conversion, definitions: Definitions) -> dict[object
     shared = {place.identity: name for (_, name), place in found.places.items() if place.identity not in names}
     own_boxes = {id(node.get("widgets_values")) for _, node in found.nodes.values()}
     return names | {identity: name for identity, name in shared.items() if identity[0] not in own_boxes}
-
-
-def _group_members(document: Document) -> list[Node]:
-    """Those of group nodes that could not be turned into subgraphs."""
-    groups = (document.get("extra") or {}).get("groupNodes") or {}
-    return [member for group in groups.values() for member in group["nodes"]]
 
 
 def _holds_no_key(node: Node) -> bool:
